@@ -1,0 +1,57 @@
+"""The contract between lmbench and its plugins."""
+
+from lmbench.api.hooks import hookimpl
+from lmbench.api.models import (
+    Description,
+    ModelSpec,
+    Properties,
+    State,
+    Training,
+)
+from lmbench.api.options import NoOptions, option, required
+from lmbench.api.requests import Request, Requests, Scores
+from lmbench.api.rows import Budget, Example, Objective, Rows
+from lmbench.api.tasks import (
+    ALL,
+    Episode,
+    Items,
+    Measurement,
+    Setting,
+    Slice,
+    Subject,
+    Tally,
+    TaskSpec,
+)
+from lmbench.errors import InputError, NotApplicableError
+from lmbench.progress import track
+
+__all__ = [
+    "ALL",
+    "Budget",
+    "Description",
+    "Episode",
+    "Example",
+    "InputError",
+    "Items",
+    "Measurement",
+    "ModelSpec",
+    "NoOptions",
+    "NotApplicableError",
+    "Objective",
+    "Properties",
+    "Request",
+    "Requests",
+    "Rows",
+    "Scores",
+    "Setting",
+    "Slice",
+    "State",
+    "Subject",
+    "Tally",
+    "TaskSpec",
+    "Training",
+    "hookimpl",
+    "option",
+    "required",
+    "track",
+]

@@ -1,0 +1,77 @@
+"""The hooks. Those that take a `model` reach only the plugin of that model's family."""
+
+# mypy: disable-error-code="empty-body"
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import pluggy
+
+from lmbench.api.models import Description, ModelSpec, State
+from lmbench.api.requests import Requests, Scores
+from lmbench.api.tasks import TaskSpec
+from lmbench.text import Floats, Vocabulary
+
+hookimpl = pluggy.HookimplMarker("lmbench")
+_hookspec = pluggy.HookspecMarker("lmbench")
+_routed = _hookspec(firstresult=True)
+
+
+@_hookspec
+def lmbench_models() -> Iterable[ModelSpec[Any]]:
+    """The model families of this plugin."""
+
+
+@_hookspec
+def lmbench_tasks() -> Iterable[TaskSpec[Any]]:
+    """The tasks of this plugin."""
+
+
+@_routed
+def lmbench_score(model: Any, requests: Requests) -> Scores | Iterable[Iterable[float]]:
+    """The natural-log probability of each target word of each request."""
+
+
+@_routed
+def lmbench_vocabulary(model: Any) -> Vocabulary | None:
+    """The words that the model knows, if it maps all others to the unknown word."""
+
+
+@_routed
+def lmbench_describe(model: Any) -> Description | None:
+    """What to record of the model."""
+
+
+@_routed
+def lmbench_vectors(model: Any, words: Sequence[str]) -> Floats | None:
+    """A matrix with one row for each word. A word without a vector has a row of NaN."""
+
+
+@_routed
+def lmbench_gradients(model: Any, right: Requests, wrong: Requests) -> Floats | None:
+    """How strongly each context word bears on the choice between two targets.
+
+    Both batches have the same contexts, all of one length, and one target each. The result is
+    [request, context word]: the norm of the gradient of the right logit minus the wrong one,
+    with respect to that word's embedding.
+    """
+
+
+@_routed
+def lmbench_differentiable(model: Any, requests: Requests) -> Any:
+    """For the gradient checks: a torch module that holds the model's parameters and, when
+    called with no arguments, returns the summed log-probability of the targets."""
+
+
+@_routed
+def lmbench_save(model: Any) -> State | None:
+    """All that `lmbench_load` needs to restore the model."""
+
+
+@_routed
+def lmbench_load(options: Any, state: State, device: str) -> object | None:
+    """The model that `lmbench_save` described."""
+
+
+@_routed
+def lmbench_export(model: Any, suffix: str) -> Iterable[str] | None:
+    """The model as the text of a file with this suffix, such as `.arpa`."""

@@ -1,0 +1,104 @@
+"""How a plugin declares a model family."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lmbench.api.rows import Budget, Rows
+from lmbench.errors import InputError
+
+O = TypeVar("O")  # noqa: E741
+
+DEV_SHARE, DEV_BLOCKS, MAX_DEV_WORDS = 0.05, 10, 50_000
+
+
+@dataclass(frozen=True)
+class Properties:
+    """What a model promises. The harness and its checks go by these, never by a name."""
+
+    normalised: bool = True
+    """The probabilities of all next words sum to one."""
+    causal: bool = True
+    """Later words never change earlier scores."""
+    window: int | None = None
+    """It reads at most this many words before a target."""
+    pretrained: bool = False
+    """It comes trained, and takes every task zero-shot."""
+    needs_text: bool = True
+    """Unless pretrained, it cannot be built without training text."""
+    stochastic: bool = False
+    """Its training is random, so it runs with several seeds."""
+    needs_source: bool = False
+    """It is an encoder-decoder."""
+
+
+@dataclass(frozen=True)
+class Training:
+    """All that `build` is given. Test items are never part of it."""
+
+    train: Rows | None = None
+    dev: Rows | None = None
+    budget: Budget | None = None
+    """Set by generated tasks. On real text, training stops by the development rows."""
+    seed: int = 0
+    device: str = "cpu"
+
+    @property
+    def rows(self) -> Rows:
+        if self.train is None:
+            raise InputError("this model needs training text; give --train FILE")
+        return self.train
+
+    def held_out(self) -> tuple[Rows, Rows]:
+        """Rows to fit and rows to tune on: `dev`, or else a share of `train`.
+
+        The share is taken in blocks, since neighbouring lines have more words in common than a
+        test text has with them. Text too short to spare a line serves as both.
+        """
+        rows = self.rows
+        if self.dev is not None:
+            return rows, self.dev
+        share = min(DEV_SHARE, MAX_DEV_WORDS / len(rows.texts.ids.values))
+        held = np.arange(len(rows)) * DEV_BLOCKS / len(rows) % 1 >= 1 - share
+        if not held.any():
+            return rows, rows
+        return rows.take(np.flatnonzero(~held)), rows.take(np.flatnonzero(held))
+
+
+@dataclass(frozen=True)
+class ModelSpec(Generic[O]):
+    name: str
+    summary: str
+    options: type[O]
+    """A dataclass. Its first field is the main option."""
+    build: Callable[[O, Training], object]
+    """Trains or loads. What it returns is passed to this plugin's hooks."""
+    properties: Properties | Callable[[O], Properties] = Properties()
+    devices: tuple[str, ...] = ("cpu",)
+    """Kinds of device, best first: `--device auto` takes the first that is present."""
+
+
+@dataclass(frozen=True)
+class Description:
+    """What the result file records of a built model."""
+
+    parameters: int | None = None
+    steps: int | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """The values that automatic options took."""
+    convention: Mapping[str, Any] = field(default_factory=dict)
+    """Choices that change what a score means. Runs that differ in them are not compared."""
+    curve: tuple[tuple[int, float], ...] = ()
+    """Steps, each with the development loss in nats a word."""
+    details: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class State:
+    """A trained model as arrays and JSON values."""
+
+    arrays: Mapping[str, NDArray[Any]]
+    values: Mapping[str, Any]

@@ -1,0 +1,57 @@
+"""What a model is trained on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+
+from lmbench.text import Ints, Ragged, Texts, Words
+
+Objective = Literal["all", "answers"]
+
+
+class Example(NamedTuple):
+    """One generated text, in bare words. An encoder-decoder splits it after the prompt."""
+
+    prompt: Words
+    answer: Words
+    rest: Words = ()
+
+
+@dataclass(frozen=True)
+class Budget:
+    """How long every family trains on a task."""
+
+    steps: int
+    batch: int = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Training or development texts, each ending in `END`."""
+
+    texts: Texts
+    labels: Ints | None = None
+    """For each word, the lexicon index of what to predict there, or -1. By default, the word."""
+    sources: Ints | None = None
+
+    @classmethod
+    def of(cls, examples: Sequence[Example], objective: Objective = "all") -> Self:
+        texts = Texts.spelled(((*e.prompt, *e.answer, *e.rest) for e in examples), end=True)
+        sources = np.array([len(example.prompt) for example in examples])
+        if objective == "all":
+            return cls(texts, None, sources)
+        ids, answers = texts.ids, np.array([len(example.answer) for example in examples])
+        into_answer = ids.positions - sources[ids.rows]
+        trained = (into_answer >= 0) & (into_answer < answers[ids.rows])
+        return cls(texts, np.where(trained, ids.values, -1), sources)
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def take(self, rows: Ints) -> "Rows":
+        labels, sources = self.labels, self.sources
+        if labels is not None:
+            labels = Ragged(labels, self.texts.ids.lengths).take(rows).values
+        return Rows(self.texts.take(rows), labels, None if sources is None else sources[rows])

@@ -1,0 +1,141 @@
+"""`lmbench check`: the list of checks, and how Hypothesis drives them."""
+
+import tempfile
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+from lmbench.checks import copies, gradients, scores
+from lmbench.checks.specimen import (
+    TOLERANCE,
+    Case,
+    Check,
+    CheckFailedError,
+    CheckSkippedError,
+    Specimen,
+    expect_same,
+    require,
+    show,
+)
+from lmbench.errors import InputError, explain
+from lmbench.progress import track
+from lmbench.registry import Built
+from lmbench.render import Format, Table, render
+from lmbench.results import to_json
+from lmbench.runner.devices import choose_device
+from lmbench.runner.naming import ModelLike, one_model
+
+LONGEST_TEXT, LONGEST_NEIGHBOUR = 10, 40
+GPU_TOLERANCE = 1e-3
+
+
+@dataclass(frozen=True)
+class Verdict:
+    check: str
+    status: Literal["passed", "failed", "skipped"]
+    detail: str = ""
+    """The smallest input that fails, or the reason for a skip."""
+
+
+def check(
+    model: ModelLike, *, device: str = "auto", examples: int = 25, plugins: Iterable[object] = ()
+) -> list[Verdict]:
+    """Put a model through every check that its declared properties call for."""
+    chosen = one_model(model, plugins)
+    specimen = Specimen(chosen, choose_device(device, chosen))
+    search = partial(_search, specimen, examples)
+
+    def same_as(copy: Callable[[Specimen], Built], tolerance: float = TOLERANCE) -> None:
+        other = copy(specimen)
+
+        def agrees(_: Specimen, case: Case) -> None:
+            ours, theirs = specimen.score([case.text]), specimen.score([case.text], by=other)
+            expect_same(ours, theirs, show(case.text), tolerance)
+
+        search(agrees)
+
+    checks: dict[str, Callable[[], None]] = {
+        "valid scores": lambda: search(scores.valid_scores),
+        "determinism": lambda: search(scores.determinism),
+        "normalisation": lambda: search(scores.normalisation),
+        "no look-ahead": lambda: search(scores.no_look_ahead),
+        "chain rule": lambda: search(scores.chain_rule),
+        "batch, order and padding": lambda: search(scores.batch_independence),
+        "window": lambda: search(scores.window),
+        "finite differences": lambda: _search(
+            specimen, examples // 5 + 1, gradients.finite_differences
+        ),
+        "every parameter learns": lambda: gradients.every_parameter_learns(specimen),
+        "same seed, same model": lambda: same_as(copies.retrained),
+        "save and load": lambda: same_as(copies.reloaded),
+        "CPU and GPU": lambda: same_as(copies.on_other_device, GPU_TOLERANCE),
+    }
+    verdicts: list[Verdict] = []
+    for name, perform in track(checks.items(), "checks", len(checks)):
+        try:
+            # All later checks compare scores, which means nothing unless the first two hold.
+            for basic in verdicts[:2]:
+                require(basic.status != "failed", f"the check of {basic.check} failed")
+            perform()
+            verdicts.append(Verdict(name, "passed"))
+        except CheckSkippedError as reason:
+            verdicts.append(Verdict(name, "skipped", str(reason)))
+        except CheckFailedError as fault:
+            verdicts.append(Verdict(name, "failed", str(fault)))
+        except InputError:
+            raise
+        except Exception as error:
+            verdicts.append(Verdict(name, "failed", explain(error)))
+    return verdicts
+
+
+def format_verdicts(verdicts: Sequence[Verdict], style: Format = "table") -> str:
+    if style == "json":
+        return to_json(verdicts)
+    rows = [[verdict.check, verdict.status, verdict.detail] for verdict in verdicts]
+    return render([Table("", ["check", "result", "detail"], rows)], style)
+
+
+def _search(specimen: Specimen, examples: int, examine: Check) -> None:
+    """Raise the error of the smallest case that fails. The cases are the same on every run."""
+    import hypothesis
+    from hypothesis import configuration, strategies
+
+    words = strategies.sampled_from(specimen.words)
+    text, neighbour = (
+        strategies.integers(1, most).flatmap(lambda n: strategies.tuples(*[words] * n))
+        for most in (LONGEST_TEXT, LONGEST_NEIGHBOUR)
+    )
+    errors: list[Exception] = []
+
+    @hypothesis.seed(0)
+    @hypothesis.settings(
+        max_examples=examples,
+        database=None,
+        deadline=None,
+        phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink],
+        report_multiple_bugs=False,
+        suppress_health_check=list(hypothesis.HealthCheck),
+        verbosity=hypothesis.Verbosity.quiet,
+    )
+    @hypothesis.given(
+        text,
+        strategies.lists(neighbour, min_size=1, max_size=3),
+        strategies.integers(0, LONGEST_TEXT),
+    )
+    def holds(text: tuple[str, ...], others: list[tuple[str, ...]], cut: int) -> None:
+        try:
+            examine(specimen, Case(text, others, cut % len(text)))
+        except Exception as error:
+            errors.append(error)
+            raise
+
+    with tempfile.TemporaryDirectory() as home:  # Hypothesis would leave a folder where we stand.
+        configuration.set_hypothesis_home_dir(home)
+        try:
+            holds()
+        except Exception as error:  # A fault that comes and goes arrives wrapped as flaky.
+            raise (errors[-1] if errors else error) from None
+        finally:
+            configuration.set_hypothesis_home_dir(None)

@@ -1,0 +1,32 @@
+"""The command line. Each command is a thin call to the Python function of the same name."""
+
+import io
+import logging
+import sys
+
+from lmbench.cli.commands import app
+from lmbench.errors import InputError, explain
+from lmbench.render import printable
+
+log = logging.getLogger("lmbench")
+
+
+class _Plain(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        lines = super().format(record).split("\n")
+        return f"{record.levelname.lower()}: " + "\n".join(map(printable, lines))
+
+
+def main() -> None:
+    """Exit with 0 for success, 1 for a failure or a regression, and 2 for wrong usage or input."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Plain())
+    log.handlers, log.propagate = [handler], False
+    log.setLevel(logging.INFO)
+    try:
+        app(prog_name="lmbench")
+    except Exception as error:
+        log.error("%s", explain(error), exc_info=log.isEnabledFor(logging.DEBUG))
+        sys.exit(2 if isinstance(error, InputError) else 1)

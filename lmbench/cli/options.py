@@ -1,0 +1,22 @@
+"""The options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from lmbench.render import Format
+from lmbench.text import Split
+
+SPEC = "NAME[:ARG,...]"
+
+OneModel = Annotated[str, Option("--model", "-m", metavar=SPEC, help="See `lmbench list`.")]
+Train = Annotated[Path | None, Option(help="Training text: one text a line, a file or a folder.")]
+Dev = Annotated[Path | None, Option(help="Development text. [default: a share of --train]")]
+Splitting = Annotated[Split | None, Option(help="What a word is. [default: words]")]
+Seed = Annotated[int, Option(help="The first seed.")]
+Device = Annotated[str, Option(metavar="auto|cpu|cuda[:N]|mps", help="Where models run.")]
+Style = Annotated[Format, Option("--format", "-f", case_sensitive=False, help="How to print.")]
+Plugins = Annotated[
+    list[Path] | None, Option("--plugin", metavar="FILE.py", help="Load a plugin file. Repeatable.")
+]

@@ -1,0 +1,6 @@
+"""One trainer and one scorer for torch modules. Importing this package does not import torch."""
+
+from lmbench.neural.family import Family
+from lmbench.neural.options import Options
+
+__all__ = ["Family", "Options"]

@@ -1,0 +1,108 @@
+"""A network with its vocabulary: the model that the hooks of a neural family are given."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+import torch
+
+from lmbench.api import Description, InputError, NotApplicableError, Requests, Rows, Scores, State
+from lmbench.api.options import option_values
+from lmbench.neural.batches import Pieces
+from lmbench.neural.kernels import exact
+from lmbench.neural.losses import Likelihood
+from lmbench.neural.network import Network
+from lmbench.neural.options import Options
+from lmbench.neural.scorer import score_windows
+from lmbench.text import Floats, Ints, Vocabulary, Windows
+
+
+@dataclass(eq=False)
+class NeuralModel:
+    network: Network
+    vocabulary: Vocabulary
+    options: Options
+    window: int | None
+    """The fixed number of words that the architecture reads, if it has one."""
+    limit: int | None
+    """The most words that it can read at once. A window slides over longer texts."""
+    steps: int = 0
+    curve: list[tuple[int, float]] = field(default_factory=list)
+    details: dict[str, Any] = field(default_factory=dict)
+
+    def score(self, requests: Requests) -> Scores:
+        ids = self.vocabulary.encode(requests.texts)
+        inputs = ids.shift(Vocabulary.END_ID)  # As an input, the end word marks the start.
+        if self.window is not None:  # Equal windows are then computed once, and score alike.
+            windows, slid = Windows.slide(inputs, requests.targets, self.window, 1), None
+        else:
+            windows = Windows.slide(inputs, requests.targets, self.limit)
+            slid = None if self.limit is None else ids.lengths > self.limit
+        sources = self._sources(requests)[windows.origins]
+        words = ids.values[requests.targets]
+        logprobs, top = score_windows(self.network, windows, sources, words, requests.top)
+        return Scores(logprobs, top, slid, plain=logprobs)
+
+    def gradients(self, right: Requests, wrong: Requests) -> Floats:
+        device = self.network.bias.device
+        ids, others = (
+            torch.as_tensor(self.vocabulary.encode(requests.texts).padded(), device=device)
+            for requests in (right, wrong)
+        )
+        if self.limit is not None and self.window is None and ids.shape[1] > self.limit:
+            raise NotApplicableError(f"the contexts are longer than its {self.limit} positions")
+        start = torch.full_like(ids[:, :1], Vocabulary.END_ID)
+        last = torch.arange(1, len(ids) + 1, device=device) * ids.shape[1] - 1
+        sources = torch.as_tensor(self._sources(right), device=device)
+        # cuDNN differentiates a recurrent layer only in training mode.
+        with exact(), torch.enable_grad(), torch.backends.cudnn.flags(enabled=False):
+            x = self.network.eval().embed(torch.cat([start, ids[:, :-1]], 1))
+            logits = self.network.logits(self.network.read(x, sources, last))
+            margin = logits.gather(1, ids[:, -1:]) - logits.gather(1, others[:, -1:])
+            [gradient] = torch.autograd.grad(margin.sum(), x)
+        norms: Floats = np.linalg.norm(gradient[:, 1:].cpu().double().numpy(), axis=-1)
+        return norms
+
+    def differentiable(self, requests: Requests) -> Likelihood:
+        ids = requests.texts.ids
+        labels = np.full_like(ids.values, -1)
+        labels[requests.targets] = ids.values[requests.targets]
+        rows = Rows(requests.texts, labels, requests.sources)
+        pieces = Pieces.of(rows, self.vocabulary, self.limit, self.network.needs_source)
+        return Likelihood(self.network, next(pieces.batches([np.arange(len(pieces))])))
+
+    def vectors(self, words: Sequence[str]) -> Floats:
+        ids = self.vocabulary.ids(words)
+        vectors = self.network.embedding.detach().cpu().numpy()[ids]
+        return np.where((ids == Vocabulary.UNKNOWN_ID)[:, None], np.nan, vectors)
+
+    def describe(self) -> Description:
+        return Description(
+            parameters=sum(parameter.numel() for parameter in self.network.parameters()),
+            steps=self.steps,
+            options=option_values(self.options),
+            curve=tuple(self.curve),
+            details=self.details,
+        )
+
+    def state(self) -> State:
+        arrays = {name: value.cpu().numpy() for name, value in self.network.state_dict().items()}
+        return State(arrays, {"words": self.vocabulary.words, "steps": self.steps})
+
+    def restore(self, state: State, device: str) -> Self:
+        try:
+            self.network.load_state_dict({k: torch.tensor(v) for k, v in state.arrays.items()})
+        except RuntimeError as error:
+            cause = str(error).splitlines()[1].strip()
+            raise InputError(f"the weights do not fit the options and words: {cause}") from None
+        self.network.to(device)
+        self.steps = state.values["steps"]
+        return self
+
+    def _sources(self, requests: Requests) -> Ints:
+        if not self.network.needs_source or requests.sources is None:
+            return np.zeros(len(requests), np.int64)
+        if (requests.sources > requests.context).any():
+            raise NotApplicableError("an encoder-decoder cannot score the words of its source")
+        return requests.sources

@@ -1,0 +1,47 @@
+"""AdamW with clipped gradients."""
+
+import torch
+from torch import Tensor, nn
+from torch.optim.adamw import adamw
+
+MAX_NORM = 1.0
+
+
+class Optimiser:
+    """It calls the function behind `torch.optim.AdamW`, as that class takes a second to load."""
+
+    def __init__(self, module: nn.Module, decay: float) -> None:
+        self.parameters = [p for p in module.parameters() if p.requires_grad]
+        self.decay = decay
+        self.means = [torch.zeros_like(p) for p in self.parameters]
+        self.squares = [torch.zeros_like(p) for p in self.parameters]
+        self.steps = [torch.zeros((), device=p.device) for p in self.parameters]
+
+    def step(self, loss: Tensor, rate: float | Tensor) -> None:
+        found = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
+        gradients = [gradient.contiguous() for gradient in found]
+        norm = nn.utils.get_total_norm(gradients, foreach=loss.device.type != "mps")
+        for decay, is_matrix in (self.decay, True), (0.0, False):
+            group = [n for n, p in enumerate(self.parameters) if (p.ndim > 1) == is_matrix]
+            parameters, grads, means, squares, steps = (
+                [tensors[n] for n in group]
+                for tensors in (self.parameters, gradients, self.means, self.squares, self.steps)
+            )
+            with torch.no_grad():
+                adamw(
+                    parameters,
+                    grads,
+                    means,
+                    squares,
+                    [],
+                    steps,
+                    fused=True,
+                    grad_scale=(norm / MAX_NORM).clamp(min=1).float(),
+                    amsgrad=False,
+                    beta1=0.9,
+                    beta2=0.98,
+                    lr=rate,
+                    weight_decay=decay,
+                    eps=1e-8,
+                    maximize=False,
+                )

@@ -1,0 +1,33 @@
+"""The options that all neural families share."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from lmbench.api import Training, option
+
+AUTO: Any = None
+"""An option left to `automatic`. It has its value by the time that a module is made."""
+
+
+@dataclass(frozen=True)
+class Options:
+    width: int = option(AUTO, "size of embeddings and states (64 on probes, 256 on text)", 1, 8192)
+    layers: int = option(1, "number of layers", 1, 64)
+    steps: int | None = option(
+        None, "updates (the task's budget; on text, until no gain)", 0, 10**8
+    )
+    batch: int = option(AUTO, "rows in one update (the task's budget; 32 on text)", 1, 65536)
+    lr: float = option(AUTO, "peak learning rate of AdamW", 0)
+    decay: float = option(AUTO, "weight decay of the matrices", 0)
+    dropout: float = option(AUTO, "dropout rate (none on probes)", 0, 0.95)
+    context: int | None = option(None, "train on pieces of this many words (64 on text)", 1, 65536)
+    tied: bool = option(AUTO, "use the embeddings as the output layer too (on text, not on probes)")
+
+
+def automatic(training: Training) -> dict[str, Any]:
+    """Generated rows are plentiful and have few words. Real text is scarce and has many."""
+    if budget := training.budget:
+        probe = {"width": 64, "lr": 6e-3, "decay": 0.01, "dropout": 0.0, "tied": False}
+        return probe | {"steps": budget.steps, "batch": budget.batch}
+    text = {"width": 256, "lr": 3e-3, "decay": 0.1, "dropout": 0.4, "tied": True}
+    return text | {"batch": 32, "context": 64}

@@ -1,0 +1,43 @@
+"""How the learning rate moves, when the development loss is checked, and when training stops."""
+
+import math
+from dataclasses import dataclass
+
+CHECKS = 10
+
+
+@dataclass
+class Budgeted:
+    """A set number of steps: a warm-up, a plateau, and a linear fall over the last two fifths."""
+
+    total: int
+
+    def factor(self, step: int) -> float:
+        return min(step / (0.05 * self.total), 1, (self.total + 1 - step) / (0.4 * self.total))
+
+    def checks_at(self, step: int) -> bool:
+        return step * CHECKS // self.total > (step - 1) * CHECKS // self.total
+
+    def goes_on(self, step: int, gain: float) -> bool:
+        return step < self.total
+
+
+@dataclass
+class UntilFlat:
+    """A check after each pass. The rate drops whenever one gains little, and the third is last."""
+
+    steps_a_pass: int
+    total: None = None
+    drops: int = 0
+
+    WARM_UP, LITTLE, DROP = 50, 0.01, 0.3
+
+    def factor(self, step: int) -> float:
+        return min(step / self.WARM_UP, 1) * math.pow(self.DROP, self.drops)
+
+    def checks_at(self, step: int) -> bool:
+        return step % min(max(self.steps_a_pass, self.WARM_UP), 2000) == 0
+
+    def goes_on(self, step: int, gain: float) -> bool:
+        self.drops += gain < self.LITTLE
+        return self.drops < 3

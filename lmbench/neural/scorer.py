@@ -1,0 +1,70 @@
+"""Scoring with a network: each distinct prefix once, and the output layer only where wanted."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+
+from lmbench.neural.kernels import exact, fast_linear
+from lmbench.neural.network import Network
+from lmbench.progress import track
+from lmbench.text import Floats, Ints, PrefixTree, Ragged, Windows
+
+BATCH_WORDS = {"cpu": 2**12, "cuda": 2**16, "mps": 2**14}
+BATCH_LOGITS = {"cpu": 2**21, "cuda": 2**27, "mps": 2**25}
+
+
+def batches_by_length(lengths: Ints, budget: int) -> Iterator[Ints]:
+    """Row numbers, longest first, in batches that hold at most `budget` values with padding."""
+    order = np.argsort(-lengths, kind="stable")
+    while len(order):
+        size = max(budget // int(lengths[order[0]]), 1)
+        yield order[:size]
+        order = order[size:]
+
+
+def score_windows(
+    network: Network, windows: Windows, sources: Ints, words: Ints, top: bool
+) -> tuple[Floats, Floats | None]:
+    """Each word's log-probability at its place in the windows and, if asked, its top credit."""
+    device = network.bias.device
+    # The source length leads each row, as rows that are split elsewhere share nothing.
+    tree = PrefixTree.of(windows.rows.prepend(sources))
+    node = tree.nodes[windows.wanted + windows.rows.rows[windows.wanted] + 1]
+    row, column = tree.rows.rows[node], tree.rows.positions[node] - 1
+    used, counts = np.unique(row, return_counts=True)
+    targets, rows = Ragged(np.argsort(node, kind="stable"), counts), tree.rows.take(used)
+    batches = list(batches_by_length(rows.lengths, BATCH_WORDS[device.type]))
+    row_starts, target_starts = rows.starts, targets.starts
+
+    results = np.zeros((2, len(words)))
+    with exact(), torch.no_grad():
+        network.eval()
+        logits_of = fast_linear(network.output, network.bias)
+        step = max(BATCH_LOGITS[device.type] // len(network.bias), 1)
+        for batch in track(batches, "scoring", len(batches)):
+            ids = torch.as_tensor(
+                rows.cut(row_starts[batch], rows.lengths[batch]).padded(), device=device
+            )
+            here = targets.cut(target_starts[batch], counts[batch])
+            flat = here.rows * (ids.shape[1] - 1) + column[here.values]
+            places, state = np.unique(flat, return_inverse=True)
+            states = network(ids[:, 1:], ids[:, 0], torch.as_tensor(places, device=device))
+            for first in range(0, len(places), step):
+                part = slice(*np.searchsorted(state, [first, first + step]))
+                chosen = here.values[part]
+                logprobs = logits_of(states[first : first + step]).log_softmax(-1)
+                found = pick(logprobs, state[part] - first, words[chosen], top)
+                results[: len(found), chosen] = found
+    return results[0], results[1] if top else None
+
+
+def pick(logprobs: torch.Tensor, rows: Ints, words: Ints, top: bool) -> Floats:
+    """The entries at (row, word) and, with `top`, their shares in their rows' first place."""
+    at, word = (torch.as_tensor(index, device=logprobs.device) for index in (rows, words))
+    found = [logprobs[at, word]]
+    if top:
+        best = logprobs == logprobs.amax(-1, keepdim=True)
+        found.append(best[at, word] / best.sum(-1)[at])
+    picked: Floats = torch.stack(found).cpu().numpy()
+    return picked

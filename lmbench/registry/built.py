@@ -1,0 +1,104 @@
+"""A built model, as tasks see it: its hooks routed and their answers checked."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lmbench.api import Description, Properties, Requests, Scores
+from lmbench.api.options import option_values
+from lmbench.errors import NotApplicableError, PluginError
+from lmbench.registry.resolved import Model
+from lmbench.registry.saved import write_saved
+from lmbench.text import Floats, Split, Vocabulary
+
+NEEDS_SOURCE = "an encoder-decoder needs texts that are split into source and target"
+ROUNDING = 1e-5
+"""How far float32 arithmetic may carry the logarithm of a certainty above zero."""
+
+
+class Built:
+    """It also keeps count of what it has scored, for the record of one run."""
+
+    def __init__(self, model: Model, built: object) -> None:
+        self.model, self.built = model, built
+        self.counts: Counter[str] = Counter()
+        self.convention: dict[str, Any] = {}
+
+    @property
+    def properties(self) -> Properties:
+        return self.model.properties
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary | None:
+        vocabulary: Vocabulary | None = self.model.call("vocabulary", model=self.built)
+        return vocabulary
+
+    @cached_property
+    def description(self) -> Description:
+        return self.model.call("describe", model=self.built) or Description()
+
+    def score(self, requests: Requests) -> Scores:
+        self._check_sources(requests)
+        scores = self._checked(
+            requests, self.model.call("score", model=self.built, requests=requests)
+        )
+        self.convention.update(whole_words=requests.whole_words, end=requests.end)
+        self.counts["scored_words"] += len(scores.logprobs)
+        self.counts["windowed"] += 0 if scores.windowed is None else int(scores.windowed.sum())
+        if self.vocabulary is not None:
+            targets = self.vocabulary.encode(requests.texts).values[requests.targets]
+            self.counts["unknown_words"] += int((targets == Vocabulary.UNKNOWN_ID).sum())
+        return scores
+
+    def vectors(self, words: Sequence[str]) -> Floats:
+        return self._optional("vectors", "the model has no word vectors", words=words)
+
+    def gradients(self, right: Requests, wrong: Requests) -> Floats:
+        self._check_sources(right)
+        return self._optional("gradients", "the model gives no gradients", right=right, wrong=wrong)
+
+    def save(self, path: Path, split: Split) -> None:
+        options = option_values(self.model.options) | dict(self.description.options)
+        state = self.model.call("save", model=self.built)
+        write_saved(path, self.model.spec.name.lower(), options, split, state)
+
+    def _optional(self, hook: str, lack: str, **arguments: object) -> Floats:
+        answer = self.model.call(hook, model=self.built, **arguments)
+        if answer is None:
+            raise NotApplicableError(lack)
+        return np.asarray(answer, np.float64)
+
+    def _check_sources(self, requests: Requests) -> None:
+        if self.properties.needs_source and requests.sources is None:
+            raise NotApplicableError(NEEDS_SOURCE)
+
+    def _checked(self, requests: Requests, answer: Scores | Iterable[Any] | None) -> Scores:
+        def fault(what: str, request: int | None = None) -> PluginError:
+            item = "" if request is None else f" for {requests.texts.text(request)!r:.200}"
+            return PluginError(f"the plugin of {self.model.spec.name} returned {what}{item}")
+
+        if answer is None:
+            raise fault("nothing from lmbench_score")
+        if not isinstance(answer, Scores):
+            rows = [list(row) if isinstance(row, Iterable) else [row] for row in answer]
+            if len(rows) != len(requests):
+                raise fault(f"{len(rows)} lists of scores for {len(requests)} requests")
+            for number, (row, wanted) in enumerate(zip(rows, requests.lengths, strict=True)):
+                if len(row) != wanted:
+                    raise fault(f"{len(row)} scores instead of {wanted}", number)
+            answer = Scores(np.array([float(value) for row in rows for value in row]))
+        logprobs = np.asarray(answer.logprobs, np.float64)
+        if logprobs.shape != requests.targets.shape:
+            raise fault(f"{logprobs.size} scores for {requests.targets.size} target words")
+        if (wrong := np.isnan(logprobs) | np.isposinf(logprobs)).any():
+            first = int(wrong.argmax())
+            raise fault("NaN" if np.isnan(logprobs[first]) else "infinity", requests.owners[first])
+        if self.properties.normalised and (wrong := logprobs > ROUNDING).any():
+            first = int(wrong.argmax())
+            raise fault(f"a positive log-probability, {logprobs[first]:g},", requests.owners[first])
+        return replace(answer, logprobs=logprobs)

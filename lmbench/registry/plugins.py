@@ -1,0 +1,153 @@
+"""Loading plugins, so that a broken one is named and the rest still work."""
+
+import hashlib
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from importlib.metadata import entry_points
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import pluggy
+
+from lmbench.api import ModelSpec, TaskSpec, hooks
+from lmbench.errors import InputError, PluginError, explain, file_errors, unknown
+
+Spec = ModelSpec[Any] | TaskSpec[Any]
+
+
+class Registry:
+    """The installed plugins, and `extra` ones: Python files, modules or other objects."""
+
+    def __init__(self, extra: Iterable[object] = ()) -> None:
+        self._manager = pluggy.PluginManager("lmbench")
+        self._manager.add_hookspecs(hooks)
+        self._offers: dict[str, dict[str, list[tuple[Any, object]]]] = {
+            kind: defaultdict(list) for kind in ("model", "task")
+        }
+        self.broken: dict[str, str] = {}
+        for point in entry_points(group="lmbench"):
+            try:
+                self._add(point.load(), f"{point.name} ({point.value})")
+            except (Exception, SystemExit) as error:
+                self.broken[point.name] = explain(error)
+        self.extra = [self._add_extra(plugin) for plugin in extra]
+
+    def __reduce__(self) -> tuple[Callable[..., "Registry"], tuple[object]]:
+        return Registry, (self.extra,)
+
+    def specs(self, kind: str) -> dict[str, Any]:
+        """The specs of every model or every task, by name."""
+        return {name: offers[0][0] for name, offers in sorted(self._offers[kind].items())}
+
+    def clashes(self) -> Iterator[str]:
+        for kind, names in self._offers.items():
+            yield from (self._clash(kind, name) for name in names if len(names[name]) > 1)
+
+    def find(self, kind: str, name: str, also: Iterable[str] = ()) -> tuple[Any, object]:
+        """The spec of this name and the plugin that offers it."""
+        if name not in self._offers[kind]:
+            error = unknown(kind, name, [*self._offers[kind], *also])
+            notes = (
+                f"\nThe plugin {point} did not load: {why}" for point, why in self.broken.items()
+            )
+            raise InputError(f"{error}{''.join(notes)}")
+        if len(self._offers[kind][name]) > 1:
+            raise InputError(self._clash(kind, name))
+        return self._offers[kind][name][0]
+
+    def implements(self, family: str, hook: str) -> bool:
+        _, plugin = self.find("model", family)
+        return hook in self._hooks_of(plugin)
+
+    def call(self, family: str, hook: str, **arguments: object) -> Any:
+        """Call the hook of this family's plugin, inside any wrappers that other plugins add."""
+        _, plugin = self.find("model", family)
+        others = [
+            impl.plugin
+            for impl in getattr(self._manager.hook, hook).get_hookimpls()
+            if impl.plugin is not plugin and not (impl.wrapper or impl.hookwrapper)
+        ]
+        return self._manager.subset_hook_caller(hook, others)(**arguments)
+
+    def _clash(self, kind: str, name: str) -> str:
+        owners = (str(self._manager.get_name(plugin)) for _, plugin in self._offers[kind][name])
+        return f"the {kind} name {name!r} is taken by {' and '.join(owners)}; rename or remove one"
+
+    def _add_extra(self, plugin: object) -> object:
+        name = str(plugin) if isinstance(plugin, str | Path) else repr(plugin)
+        try:
+            loaded = _load_file(Path(plugin)) if isinstance(plugin, str | Path) else plugin
+            self._add(loaded, name)
+        except InputError:
+            raise
+        except (Exception, SystemExit) as error:
+            raise InputError(f"the plugin {name} did not load: {explain(error)}") from error
+        return loaded
+
+    def _add(self, plugin: object, name: str) -> None:
+        """A module brings along the plugin objects that it holds, such as a neural `Family`."""
+        members = vars(plugin) if isinstance(plugin, ModuleType) else {}
+        parts = {name: plugin} | {
+            f"{name}:{key}": member
+            for key, member in members.items()
+            if hasattr(type(member), "lmbench_models")
+        }
+        has_hooks = [self._register(part, label) for label, part in parts.items()]
+        if not any(has_hooks):
+            raise PluginError("it implements no lmbench hook; mark each one with @hookimpl")
+
+    def _register(self, plugin: object, name: str) -> bool:
+        if self._manager.is_registered(plugin):
+            return True
+        try:
+            self._manager.register(plugin, name)
+            self._manager.check_pending()
+            offers = self._offers_of(plugin)
+        except BaseException:
+            self._manager.unregister(plugin, name)
+            raise
+        for kind, spec in offers:
+            self._offers[kind][spec.name.lower()].append((spec, plugin))
+        return bool(self._hooks_of(plugin))
+
+    def _hooks_of(self, plugin: object) -> dict[str, pluggy.HookImpl]:
+        return {
+            caller.name: impl
+            for caller in self._manager.get_hookcallers(plugin) or []
+            for impl in caller.get_hookimpls()
+            if impl.plugin is plugin
+        }
+
+    def _offers_of(self, plugin: object) -> list[tuple[str, Spec]]:
+        impls = self._hooks_of(plugin)
+        for name, impl in impls.items():
+            if impl.kwargnames:
+                raise PluginError(f"{name} must not give {impl.kwargnames[0]} a default")
+        offers: list[tuple[str, Any]] = [
+            (kind, spec)
+            for kind in ("model", "task")
+            if (listing := impls.get(f"lmbench_{kind}s")) and not listing.wrapper
+            for spec in listing.function()  # type: ignore[attr-defined]
+        ]
+        for kind, spec in offers:
+            if not isinstance(spec, ModelSpec if kind == "model" else TaskSpec):
+                raise PluginError(f"lmbench_{kind}s returned {spec!r}, which is not a {kind} spec")
+            if kind == "model" and "lmbench_score" not in impls:
+                raise PluginError(f"it offers {spec.name} but does not implement lmbench_score")
+        return offers
+
+
+def _load_file(path: Path) -> ModuleType:
+    """Run a plugin file as a module of its own, which is sent whole to any worker."""
+    import cloudpickle
+
+    with file_errors(path):
+        source = path.read_bytes()
+    module = ModuleType(f"lmbench_plugin_{hashlib.sha256(source).hexdigest()[:16]}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    exec(compile(source, path, "exec"), vars(module))  # A plugin is code, named by the user.
+    cloudpickle.register_pickle_by_value(module)
+    return module

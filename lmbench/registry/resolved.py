@@ -1,0 +1,91 @@
+"""A model or task as the user named it, with its spec found and its options checked."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from lmbench.api import ModelSpec, Properties, TaskSpec, Training
+from lmbench.api.options import build_options, parse_spec
+from lmbench.errors import InputError
+from lmbench.registry.plugins import Registry
+from lmbench.registry.saved import MANIFEST, SAVED, Saved
+
+
+@contextmanager
+def _naming(text: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{text}: {error}") from None
+
+
+def _parse(
+    registry: Registry, kind: str, text: str, changes: Mapping[str, object]
+) -> tuple[Any, Any]:
+    with _naming(text):
+        name, arguments = parse_spec(text)
+    is_saved = (kind, name) == ("model", SAVED.name)
+    spec = SAVED if is_saved else registry.find(kind, name, [SAVED.name] * (kind == "model"))[0]
+    with _naming(text):
+        return spec, build_options(spec.options, {**arguments, **changes})
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    label: str
+    spec: ModelSpec[Any]
+    options: Any
+    properties: Properties
+    registry: Registry
+    saved: Saved | None = None
+
+    @classmethod
+    def resolve(
+        cls, registry: Registry, text: str, label: str = "", changes: Mapping[str, object] = {}
+    ) -> Self:
+        spec, options = _parse(registry, "model", text, changes)
+        saved = Saved.read(options.path) if spec is SAVED else None
+        if saved:
+            with _naming(str(options.path)):
+                spec, _ = registry.find("model", saved.manifest.family)
+                options = build_options(spec.options, saved.manifest.options)
+        properties = spec.properties(options) if callable(spec.properties) else spec.properties
+        if saved:
+            properties = replace(properties, pretrained=True, stochastic=False)
+        return cls(label or text, spec, options, properties, registry, saved)
+
+    def call(self, hook: str, **arguments: object) -> Any:
+        return self.registry.call(self.spec.name.lower(), f"lmbench_{hook}", **arguments)
+
+    def implements(self, hook: str) -> bool:
+        return self.registry.implements(self.spec.name.lower(), f"lmbench_{hook}")
+
+    def build(self, training: Training) -> object:
+        if self.saved is None:
+            return self.spec.build(self.options, training)
+        state = self.saved.state
+        with _naming(str(self.saved.path)):
+            try:
+                model = self.call("load", options=self.options, state=state, device=training.device)
+            except KeyError as key:
+                raise InputError(f"{MANIFEST} lacks {key}") from None
+            if model is None:
+                raise InputError(f"the plugin of {self.spec.name} cannot load models")
+        return model
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    label: str
+    spec: TaskSpec[Any]
+    options: Any
+
+    @classmethod
+    def resolve(cls, registry: Registry, text: str, label: str = "") -> Self:
+        return cls(label or text, *_parse(registry, "task", text, {}))
+
+    @property
+    def generated(self) -> bool:
+        generated = self.spec.generated
+        return generated(self.options) if callable(generated) else generated

@@ -1,0 +1,51 @@
+"""What a reader must know so as not to draw a wrong conclusion from a table."""
+
+from collections.abc import Iterator, Sequence
+
+from lmbench.results import Run, Summary
+
+_COUNTS = {"ties": "ties", "windowed": "texts longer than its context"}
+
+
+def notes(models: Sequence[Summary]) -> Iterator[str]:
+    done = [model for model in models if model.done]
+    if any(part.intervals for model in done for part in model.done[0].parts.values()):
+        yield f"[95% intervals] cover {'; '.join(_coverage(done))}."
+    if any(part.blind for model in done for part in model.done[0].slices):
+        yield "blind: the cue lies outside the model's window, so it can only score chance."
+    for model in models:
+        yield from (f"{model.model}: {note}." for note in _of_model(model))
+    perplexities = [model.done[0] for model in done if "perplexity" in model.done[0].metrics]
+    if len({run.provenance.vocabulary_hash for run in perplexities}) > 1:
+        yield "The vocabularies differ, so these figures do not rank the models."
+
+
+def _coverage(models: Sequence[Summary]) -> Iterator[str]:
+    for size in dict.fromkeys(len(model.done) for model in models):
+        names = ", ".join(model.model for model in models if len(model.done) == size)
+        covered = "items only, with one seed" if size == 1 else f"items and {size} seeds"
+        yield covered if all(len(m.done) == size for m in models) else f"{covered} ({names})"
+
+
+def _of_model(model: Summary) -> Iterator[str]:
+    undone = [run for run in model.runs if run.status != "ok"]
+    for status, reason in dict.fromkeys((run.status, run.reason) for run in undone):
+        seeds = _seeds([run for run in undone if run.reason == reason], model)
+        yield f"{status}{seeds}: {reason}"
+    if model.done and model.done[0].reason:
+        yield f"partly n/a: {model.done[0].reason}"
+    if runs := model.unlearned:
+        yield f"not learned in {runs[0].steps:,} steps{_seeds(runs, model)}"
+    counts = model.done[0].counts if model.done else {}
+    found = [f"{counts[key]:,} {what}" for key, what in _COUNTS.items() if counts.get(key)]
+    if unknown := counts.get("unknown_words"):
+        found.append(f"{unknown / counts['scored_words']:.1%} of scored words unknown")
+    if model.done and (apart := model.done[0].too_long):
+        found.append(f"{apart:,} items set apart as too long")
+    if found:
+        yield ", ".join(found) + _seeds(model.done[:1], model)
+
+
+def _seeds(runs: Sequence[Run], model: Summary) -> str:
+    numbers = ", ".join(str(run.seed) for run in runs)
+    return "" if len(runs) == len(model.runs) else f" (seed {numbers})"

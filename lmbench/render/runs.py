@@ -1,0 +1,129 @@
+"""The tables of a result file: one for each task, with models side by side."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from statistics import fmean
+
+from lmbench.render.formats import Cell, Format, Table, render
+from lmbench.render.notes import notes
+from lmbench.results import (
+    Estimate,
+    Figures,
+    Measured,
+    Reach,
+    Results,
+    Summary,
+    metric,
+    summarise,
+)
+
+
+def format_results(results: Results, style: Format = "table") -> str:
+    """What `lmbench run` prints."""
+    if style == "json":
+        return results.to_json()
+    if style == "csv":
+        return render([_tidy(results)], style)
+    return render([task_table(*task) for task in summarise(results.runs).items()], style)
+
+
+def task_table(task: str, models: Sequence[Summary]) -> Table:
+    parts = [part for model in models for seeds in model.parts.values() for part in seeds]
+    names = dict.fromkeys(name for part in parts for name in part.metrics)
+    rows = [row for name in names for row in _section(name, models)]
+    header = ["", "n", "chance", "best shortcut", *map(heading, models)]
+    used = [0, *(n for n in range(1, len(header)) if n > 3 or any(row[n] for row in rows))]
+    rows = [[row[n] for n in used] for row in rows]
+    return Table(task, [header[n] for n in used], rows, list(notes(models)))
+
+
+def heading(model: Summary) -> str:
+    zero_shot = any(run.provenance.zero_shot and run.provenance.generated for run in model.runs)
+    return f"{model.model} (zero-shot)" if zero_shot else model.model
+
+
+def figure(value: float, name: str) -> str:
+    return f"{value:.{metric(name).digits}f}".replace("inf", "∞")
+
+
+def _section(name: str, models: Sequence[Summary]) -> Iterator[list[Cell]]:
+    """The rows of one metric: the whole, every seed, then each kind of slice."""
+
+    def plain(label: str, cells: Sequence[str] = ()) -> list[Cell]:
+        return [f"  {label}", None, None, None, *(cells or [""] * len(models))]
+
+    yield [metric(name).title, *_row("", name, models)]
+    whole = [model.estimate("", name) for model in models]
+    if any(estimate and len(estimate.values) > 1 for estimate in whole):
+        seeds = [" ".join(figure(v, name) for v in e.values) if e else "" for e in whole]
+        yield plain("each seed", seeds)
+    runs = [run for model in models for run in model.done]
+    slices = {part.name: part for run in runs for part in run.slices if name in part.metrics}
+    for ladder, levels in groupby(slices.values(), lambda part: part.ladder):
+        trained = None
+        for part in levels:
+            if trained and part.trained is False:
+                yield plain("── trained range ends ──")
+            trained = part.trained
+            yield [f"  {part.name}", *_row(part.name, name, models)]
+        if ladder and name == "accuracy":
+            reaches = [", ".join(_reach(run.reach.get(ladder)) for run in m.done) for m in models]
+            yield plain(f"reach in {ladder.replace('_', ' ')}", reaches)
+
+
+def _row(part: str, name: str, models: Sequence[Summary]) -> list[Cell]:
+    seeds = max((model.parts.get(part, []) for model in models), key=len)
+    cells = [_cell(model, part, name) for model in models]
+    if not seeds or name != next(iter(seeds[0].metrics), name):
+        return [None, None, None, *cells]
+    chance = seeds[0].chance
+    size = seeds[0].items + seeds[0].too_long
+    return [size or None, None if chance is None else f"{chance:.3f}", _shortcut(seeds), *cells]
+
+
+def _cell(model: Summary, part: str, name: str) -> str:
+    seeds = model.parts.get(part, [])
+    if not model.done:
+        return "" if part else model.runs[0].status
+    estimate = model.estimate(part, name)
+    if estimate is None:
+        return "too long" if any(figures.too_long for figures in seeds) else ""
+    if all(figures.blind for figures in seeds) and name == "accuracy":
+        return f"{figure(estimate.mean, name)} blind"
+    return with_interval(estimate, name)
+
+
+def with_interval(estimate: Estimate, name: str) -> str:
+    ends = ", ".join(f"{end:.2f}" for end in estimate.interval or ())
+    return f"{figure(estimate.mean, name)} [{ends}]" if ends else figure(estimate.mean, name)
+
+
+def _shortcut(seeds: Sequence[Figures]) -> str:
+    best = [figures.shortcut for figures in seeds if figures.shortcut]
+    if not best:
+        return ""
+    accuracy = fmean(shortcut.accuracy for shortcut in best)
+    if accuracy <= (seeds[0].chance or 0) + 1e-9:
+        return "none"
+    return f"{accuracy:.2f} {max(best, key=lambda shortcut: shortcut.accuracy).rule}"
+
+
+def _reach(reach: Reach | None) -> str:
+    if reach is None or reach.level is None:
+        return "none"
+    return f"≥ {reach.level}" if reach.at_least else str(reach.level)
+
+
+def _tidy(results: Results) -> Table:
+    """One row for each run, slice and metric."""
+    labels = list(dict.fromkeys(key for run in results.runs for s in run.slices for key in s.by))
+    rows: list[list[Cell]] = []
+    for run in results.runs:
+        for part in run.parts.values():
+            by = part.by if isinstance(part, Measured) else {}
+            place: list[Cell] = [run.model, run.task, run.seed, run.status, *map(by.get, labels)]
+            for name in part.metrics or [""]:
+                low, high = part.intervals.get(name, (None, None))
+                rows += [[*place, name, part.metrics.get(name), low, high, part.items, part.chance]]
+    figures = ["metric", "value", "low", "high", "items", "chance"]
+    return Table("", ["model", "task", "seed", "status", *labels, *figures], rows)

@@ -1,0 +1,168 @@
+"""The result file."""
+
+import base64
+import math
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import msgspec
+import numpy as np
+
+from lmbench.errors import InputError
+from lmbench.files import read_versioned, replacing
+from lmbench.text import Floats
+
+SCHEMA = 1
+MAX_UNPACKED = 2**28
+
+
+class Shortcut(msgspec.Struct, frozen=True):
+    rule: str
+    accuracy: float
+
+
+class Reach(msgspec.Struct, frozen=True):
+    """The highest level up to which accuracy holds, or None if it fails at the first."""
+
+    level: int | float | None
+    at_least: bool
+    """The ladder ended before accuracy fell."""
+
+
+class Figures(msgspec.Struct, kw_only=True):
+    """What was measured on some items."""
+
+    items: int = 0
+    chance: float | None = None
+    metrics: dict[str, float] = {}
+    intervals: dict[str, tuple[float, float]] = {}
+    shortcut: Shortcut | None = None
+    blind: bool = False
+    """The model's window provably cannot reach the cue."""
+    too_long: int = 0
+    """Items set apart because the model cannot read them at once."""
+    outcomes: dict[str, str] = {}
+    """For each metric, every item's outcome, packed."""
+    errors: str = ""
+    """The first items that were not wholly right, by number, packed."""
+
+    def outcome(self, metric: str) -> Floats:
+        return np.frombuffer(_unpack(self.outcomes[metric]), "<f4").astype(np.float64)
+
+    def wrong_items(self) -> dict[int, str]:
+        return msgspec.json.decode(_unpack(self.errors), type=dict[int, str]) if self.errors else {}
+
+
+class Measured(Figures):
+    """One slice of a run."""
+
+    by: dict[str, str | int | float]
+    trained: bool | None = None
+
+    @property
+    def name(self) -> str:
+        return ", ".join(f"{key.replace('_', ' ')} {value}" for key, value in self.by.items())
+
+    @property
+    def ladder(self) -> str | None:
+        """The name of the ladder on which this is a level."""
+        numbers = [key for key, value in self.by.items() if not isinstance(value, str)]
+        return numbers[0] if len(numbers) == len(self.by) == 1 else None
+
+
+class Provenance(msgspec.Struct, kw_only=True):
+    """What a run was made from. Equal provenance gives equal figures."""
+
+    family: str = ""
+    options: dict[str, Any] = {}
+    zero_shot: bool = False
+    stochastic: bool = False
+    convention: dict[str, Any] = {}
+    task_name: str = ""
+    task_version: int = 0
+    task_options: dict[str, Any] = {}
+    generated: bool = False
+    items_hash: str = ""
+    train_hash: str = ""
+    vocabulary_hash: str = ""
+    device: str = ""
+    threads: int = 0
+    versions: dict[str, str] = {}
+
+
+class Run(Figures):
+    """One model on one task with one seed."""
+
+    model: str
+    task: str
+    seed: int
+    status: Literal["ok", "n/a", "failed"] = "ok"
+    reason: str = ""
+    reach: dict[str, Reach] = {}
+    slices: list[Measured] = []
+    counts: dict[str, int] = {}
+    parameters: int | None = None
+    steps: int | None = None
+    curves: list[list[tuple[int, float]]] = []
+    """For each episode, steps with the development loss there."""
+    seconds: dict[str, float] = {}
+    details: dict[str, Any] = {}
+    provenance: Provenance = msgspec.field(default_factory=Provenance)
+
+    @property
+    def parts(self) -> dict[str, Figures]:
+        """The whole, under the name `""`, and each slice."""
+        return {"": self} | {part.name: part for part in self.slices}
+
+
+class Results(msgspec.Struct, kw_only=True):
+    schema: int = SCHEMA
+    runs: list[Run]
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        return read_versioned(Path(path), cls, "schema", SCHEMA, "a result file")
+
+    def save(self, path: str | Path) -> None:
+        with replacing(Path(path)) as draft:
+            draft.write_text(self.to_json(), "utf-8")
+
+    def to_json(self) -> str:
+        return to_json(self)
+
+    @property
+    def failed(self) -> list[Run]:
+        return [run for run in self.runs if run.status == "failed"]
+
+
+def to_json(document: object) -> str:
+    """Strict JSON, in which values that are not finite are "Infinity", "-Infinity" and "NaN"."""
+
+    def strict(value: object) -> object:
+        if isinstance(value, Mapping):
+            return {key: strict(member) for key, member in value.items()}
+        if isinstance(value, list | tuple):
+            return [strict(member) for member in value]
+        if isinstance(value, float) and not math.isfinite(value):
+            return {math.inf: "Infinity", -math.inf: "-Infinity"}.get(value, "NaN")
+        return value
+
+    plain = msgspec.to_builtins(document, enc_hook=lambda value: np.asarray(value).tolist())
+    return msgspec.json.format(msgspec.json.encode(strict(plain)), indent=1).decode() + "\n"
+
+
+def pack(data: bytes) -> str:
+    return base64.b64encode(zlib.compress(data, 1)).decode()
+
+
+def _unpack(packed: str) -> bytes:
+    try:
+        unpacker = zlib.decompressobj()
+        data = unpacker.decompress(base64.b64decode(packed), MAX_UNPACKED)
+    except (ValueError, zlib.error):
+        data = b""
+    if not unpacker.eof:
+        raise InputError("the result file is damaged: its outcomes cannot be unpacked")
+    return data

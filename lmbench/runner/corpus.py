@@ -1,0 +1,48 @@
+"""The user's own training text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self, get_args
+
+from lmbench.api import Rows
+from lmbench.errors import InputError, unknown
+from lmbench.registry import Model
+from lmbench.text import Split, read_corpus
+
+PathLike = str | Path
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    split: Split
+    train: Rows | None
+    dev: Rows | None
+
+    @classmethod
+    def read(
+        cls,
+        models: Sequence[Model],
+        train: PathLike | None,
+        dev: PathLike | None,
+        split: Split | None,
+    ) -> Self:
+        """By default, text is split as it was for the saved models, or else into Unicode words."""
+        if split is not None and split not in get_args(Split):
+            raise unknown("split", split, get_args(Split))
+        if dev is not None and train is None:
+            raise InputError("--dev needs --train")
+        for model in models:
+            if model.saved and (split := split or model.saved.manifest.split) != (
+                own := model.saved.manifest.split
+            ):
+                raise InputError(f"{model.label} was trained with --split {own}, not {split}")
+        rule = split or "words"
+        rows = [
+            None if path is None else Rows(read_corpus(Path(path), rule)) for path in (train, dev)
+        ]
+        return cls(rule, *rows)
+
+    def require(self, model: Model, purpose: str) -> None:
+        if self.train is None and model.properties.needs_text and not model.properties.pretrained:
+            raise InputError(f"{model.label} must be trained for {purpose}: give --train FILE")

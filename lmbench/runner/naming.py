@@ -1,0 +1,71 @@
+"""The ways to name models and tasks from Python."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias, TypeVar
+
+from lmbench.api import ModelSpec, Requests, TaskSpec, hookimpl
+from lmbench.errors import InputError
+from lmbench.neural import Family
+from lmbench.registry import Model, Registry
+
+T = TypeVar("T")
+
+ModelLike = str | ModelSpec[Any] | Family[Any] | Callable[[Any], Any]
+"""`NAME[:ARG,...]`, a spec, a neural family, or a function from options to a torch module."""
+TaskLike = str | TaskSpec[Any]
+Several: TypeAlias = T | Sequence[T] | Mapping[str, T]
+"""One, a list, or a mapping from the labels that the results are to use."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Loose:
+    """The plugin of a spec that came without one. What it builds must have a `score` method."""
+
+    spec: ModelSpec[Any] | TaskSpec[Any]
+
+    @hookimpl
+    def lmbench_models(self) -> list[object]:
+        return [self.spec] if isinstance(self.spec, ModelSpec) else []
+
+    @hookimpl
+    def lmbench_tasks(self) -> list[object]:
+        return [self.spec] if isinstance(self.spec, TaskSpec) else []
+
+    @hookimpl
+    def lmbench_score(self, model: Any, requests: Requests) -> Any:
+        return model.score(requests)
+
+
+def name_all(kind: str, given: Several[Any], plugins: list[object]) -> dict[str, str]:
+    """Each label with its `NAME[:ARG,...]`. Objects are added to `plugins`, and named."""
+    if isinstance(given, Mapping):
+        return {label: _name(one, plugins) for label, one in given.items()}
+    listed = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    names = [_name(one, plugins) for one in listed]
+    if not names:
+        raise InputError(f"no {kind} was given; name one with --{kind} (see `lmbench list`)")
+    return {name: name for name in names}
+
+
+def one_model(given: ModelLike, plugins: Iterable[object]) -> Model:
+    extra = list(plugins)
+    name = _name(given, extra)
+    return Model.resolve(Registry(extra), name)
+
+
+def _name(given: ModelLike | TaskLike, plugins: list[object]) -> str:
+    if isinstance(given, str):
+        return given
+    if isinstance(given, ModelSpec | TaskSpec):
+        plugins.append(_Loose(given))
+        return given.name
+    if not isinstance(given, Family):
+        if not callable(given) or (hasattr(given, "state_dict") and not isinstance(given, type)):
+            raise InputError(
+                f"a {type(given).__name__} is not a model: give a name, a spec, "
+                "or a function that makes a torch module from its options"
+            )
+        given = Family(f"my-{getattr(given, '__name__', 'module').strip('<>')}", "", given)
+    plugins.append(given)
+    return given.name

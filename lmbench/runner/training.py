@@ -1,0 +1,83 @@
+"""`lmbench train`: train once, and keep the model."""
+
+import gzip
+from collections.abc import Iterable
+from pathlib import Path
+
+from lmbench.api import Description, Episode, NotApplicableError, Setting
+from lmbench.errors import InputError
+from lmbench.files import check_writable, replacing
+from lmbench.registry import Built, Model, Task, check_destination
+from lmbench.runner.corpus import Corpus, PathLike
+from lmbench.runner.devices import choose_device
+from lmbench.runner.jobs import Test, training_for
+from lmbench.runner.naming import ModelLike, one_model
+from lmbench.text import Split, suffix
+
+EXPORTS = (".arpa",)
+
+
+def train(
+    model: ModelLike,
+    train: PathLike | None = None,
+    *,
+    out: PathLike,
+    task: str | None = None,
+    dev: PathLike | None = None,
+    split: Split | None = None,
+    seed: int = 0,
+    device: str = "auto",
+    overwrite: bool = False,
+    plugins: Iterable[object] = (),
+) -> Description:
+    """Train on a text, or on the rows of a generated `task`, and write the model to `out`.
+
+    `out` is a folder for `saved:`, or a file that ends in `.arpa` or `.arpa.gz`.
+    """
+    chosen, path = one_model(model, plugins), Path(out)
+    _check(chosen, path, overwrite)
+    if task is not None and train is not None:
+        raise InputError("give --train or --task, not both")
+    corpus = Corpus.read([chosen], train, dev, split)
+    episodes = [Episode(())]
+    if task is not None:
+        episodes = list(Test(Task.resolve(chosen.registry, task), Setting(seed)).episodes)
+        if len(episodes) > 1 or episodes[0].train is None:
+            raise InputError(f"{task} does not have one set of training rows")
+    else:
+        corpus.require(chosen, "saving")
+    try:
+        training = training_for(chosen, episodes[0], corpus, seed, choose_device(device, chosen))
+    except NotApplicableError as lack:
+        raise InputError(f"{chosen.label}: {lack}; train it with --task") from None
+    built = Built(chosen, chosen.build(training))
+    if suffix(path) in EXPORTS:
+        _export(built, path)
+    else:
+        check_destination(path, overwrite=overwrite)  # Training is long enough for files to appear.
+        built.save(path, corpus.split)
+    return built.description
+
+
+def _check(model: Model, path: Path, overwrite: bool) -> None:
+    if suffix(path) not in EXPORTS:
+        if not model.implements("save"):
+            raise InputError(f"{model.label} cannot be saved")
+        check_destination(path, overwrite=overwrite)
+    elif not model.implements("export"):
+        raise InputError(
+            f"{model.label} cannot be written as {suffix(path)}; name a folder instead"
+        )
+    elif path.exists() and not overwrite:
+        raise InputError(f"{path}: it exists; give --overwrite to replace it")
+    else:
+        check_writable(path)
+
+
+def _export(built: Built, path: Path) -> None:
+    text = built.model.call("export", model=built.built, suffix=suffix(path))
+    if text is None:
+        raise InputError(f"{built.model.label} cannot be written as {suffix(path)}")
+    with replacing(path) as draft, draft.open("wb") as file:
+        for chunk in map(str.encode, text):
+            file.write(gzip.compress(chunk, 4, mtime=0) if path.suffix.lower() == ".gz" else chunk)

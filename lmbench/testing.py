@@ -1,0 +1,19 @@
+"""The checks of `lmbench check`, for a plugin's own test suite."""
+
+from collections.abc import Iterable
+
+from lmbench.checks import Verdict, check, format_verdicts
+from lmbench.runner.naming import ModelLike
+
+__all__ = ["assert_conforms"]
+
+
+def assert_conforms(
+    model: ModelLike, *, device: str = "auto", examples: int = 25, plugins: Iterable[object] = ()
+) -> list[Verdict]:
+    """Fail the calling test unless the model passes every check that applies to it."""
+    __tracebackhide__ = True
+    verdicts = check(model, device=device, examples=examples, plugins=plugins)
+    if any(verdict.status == "failed" for verdict in verdicts):
+        raise AssertionError(f"the model fails its checks\n{format_verdicts(verdicts)}")
+    return verdicts

@@ -1,0 +1,39 @@
+"""Words, vocabularies and the files that they come from."""
+
+from lmbench.text.ngrams import Level, count_ngrams, extend_ngrams, find_ngrams
+from lmbench.text.prefixes import PrefixTree
+from lmbench.text.ragged import Flags, Floats, Ints, Ragged, spans
+from lmbench.text.reading import files_in, read_corpus, read_lines, suffix
+from lmbench.text.tables import TABLE_SUFFIXES, Record, read_records
+from lmbench.text.vocabulary import Vocabulary
+from lmbench.text.windows import Windows
+from lmbench.text.words import END, UNKNOWN, Split, Texts, Words, spell, split_words
+
+__all__ = [
+    "END",
+    "TABLE_SUFFIXES",
+    "UNKNOWN",
+    "Flags",
+    "Floats",
+    "Ints",
+    "Level",
+    "PrefixTree",
+    "Ragged",
+    "Record",
+    "Split",
+    "Texts",
+    "Vocabulary",
+    "Windows",
+    "Words",
+    "count_ngrams",
+    "extend_ngrams",
+    "files_in",
+    "find_ngrams",
+    "read_corpus",
+    "read_lines",
+    "read_records",
+    "spans",
+    "spell",
+    "split_words",
+    "suffix",
+]

@@ -1,0 +1,79 @@
+"""Rows of unequal length, held as one flat array."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.signedinteger[Any]]
+Floats = NDArray[np.floating[Any]]
+Flags = NDArray[np.bool_]
+
+
+def spans(starts: Ints, lengths: Ints) -> Ints:
+    """The ranges `start, ..., start + length - 1`, one after another."""
+    before = np.cumsum(lengths) - lengths
+    indices: Ints = np.repeat(starts - before, lengths) + np.arange(lengths.sum())
+    return indices
+
+
+@dataclass(frozen=True, eq=False)
+class Ragged:
+    values: Ints
+    lengths: Ints
+
+    @classmethod
+    def of(cls, rows: Sequence[Sequence[int]]) -> Self:
+        return cls(_integers(chain.from_iterable(rows)), _integers(map(len, rows)))
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    @property
+    def starts(self) -> Ints:
+        return np.cumsum(self.lengths) - self.lengths
+
+    @property
+    def rows(self) -> Ints:
+        """The row that each value is in."""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    @property
+    def positions(self) -> Ints:
+        """The place of each value within its row."""
+        return spans(np.zeros_like(self.lengths), self.lengths)
+
+    def cut(self, starts: Ints, lengths: Ints) -> "Ragged":
+        """New rows, each a stretch of `values`."""
+        return Ragged(self.values[spans(starts, lengths)], lengths)
+
+    def take(self, rows: Ints) -> "Ragged":
+        return self.cut(self.starts[rows], self.lengths[rows])
+
+    def prepend(self, first: int | Ints) -> "Ragged":
+        """These rows, each with one more value in front."""
+        return Ragged(np.insert(self.values, self.starts, first), self.lengths + 1)
+
+    def shift(self, first: int) -> "Ragged":
+        """The value before each value, and `first` where its row starts."""
+        values = np.roll(self.values, 1)
+        values[self.starts[self.lengths > 0]] = first
+        return Ragged(values, self.lengths)
+
+    def padded(self, fill: int = 0) -> Ints:
+        """A matrix of the rows, filled up on the right."""
+        inside = np.arange(self.lengths.max(initial=0)) < self.lengths[:, None]
+        matrix = np.full(inside.shape, fill, np.int64)
+        matrix[inside] = self.values
+        return matrix
+
+    def tolist(self) -> list[list[int]]:
+        values, starts, lengths = self.values.tolist(), self.starts.tolist(), self.lengths.tolist()
+        return [values[start : start + n] for start, n in zip(starts, lengths, strict=True)]
+
+
+def _integers(values: Iterable[int]) -> Ints:
+    return np.fromiter(values, np.int64)

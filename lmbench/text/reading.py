@@ -1,0 +1,66 @@
+"""Reading text files: UTF-8, plain or gzipped, one file or a folder."""
+
+import gzip
+import re
+import unicodedata
+import zlib
+from collections.abc import Collection, Iterator
+from functools import partial
+from pathlib import Path
+
+from lmbench.errors import InputError, file_errors
+from lmbench.text.words import Split, Texts
+
+MAX_LINE = 1_000_000
+"""Characters in one line."""
+
+# What is left of bytes that are not UTF-8, and the NULs of UTF-16.
+_NOT_TEXT = re.compile("[\0\udc80-\udcff]")
+
+
+def suffix(path: Path) -> str:
+    """The ending that says what a file holds, under any compression."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def files_in(path: Path, suffixes: Collection[str]) -> list[Path]:
+    """The file itself, or the visible files of these kinds anywhere below a folder."""
+    if not path.is_dir():
+        return [path]
+    files = [
+        file
+        for file in sorted(path.rglob("*"))
+        if suffix(file) in suffixes
+        and not any(part.startswith((".", "~$")) for part in file.relative_to(path).parts)
+    ]
+    if not files:
+        raise InputError(f"{path}: the folder holds no {', '.join(suffixes)} files")
+    return files
+
+
+def read_lines(path: Path, *, compose: bool = True) -> Iterator[str]:
+    """Each line, with its newline. With `compose`, accents are composed (NFC)."""
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    number = 0
+    try:
+        with (
+            file_errors(path),
+            opener(path, "rt", encoding="utf-8-sig", errors="surrogateescape") as file,
+        ):
+            for number, line in enumerate(iter(partial(file.readline, MAX_LINE + 2), ""), 1):
+                if len(line) > MAX_LINE + line.endswith("\n"):
+                    raise InputError(f"{path}:{number}: a line may hold {MAX_LINE:,} characters")
+                if "\0" in line or (not line.isascii() and _NOT_TEXT.search(line)):
+                    raise InputError(f"{path}:{number}: not UTF-8 text; save the file as UTF-8")
+                yield unicodedata.normalize("NFC", line) if compose else line
+    except (EOFError, zlib.error) as error:
+        raise InputError(f"{path}:{number + 1}: damaged gzip data ({error})") from None
+
+
+def read_corpus(path: Path, split: Split) -> Texts:
+    """One text a line, each with its end word, from a file or a folder of `.txt` files."""
+    lines = (line for file in files_in(path, [".txt"]) for line in read_lines(file))
+    texts = Texts.split((line for line in lines if not line.isspace()), split, end=True)
+    if not len(texts):
+        raise InputError(f"{path}:1: there is no text")
+    return texts

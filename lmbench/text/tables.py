@@ -1,0 +1,111 @@
+"""Reading tables as people save them, by the names of their columns."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice, zip_longest
+from pathlib import Path
+
+from lmbench.errors import InputError
+from lmbench.text.layouts import QuotingError, Rows, json_objects, layouts
+from lmbench.text.reading import suffix
+
+TABLE_SUFFIXES = (".jsonl", ".csv", ".tsv", ".xlsx")
+HEADER_WITHIN = 50
+"""Rows in which the header is sought, since a title or notes may stand above it."""
+
+Columns = Mapping[str, Sequence[str]]
+"""For each role, such as `good`, the names that its column may have, best first."""
+_Cells = Iterator[tuple[int, dict[str, str]]]
+
+
+@dataclass(frozen=True)
+class Record:
+    cells: Mapping[str, str]
+    """Every column, under the file's own name for it."""
+    columns: Mapping[str, str]
+    """The column in which each role was found."""
+
+    def __getitem__(self, role: str) -> str:
+        return self.cells[self.columns[role]] if role in self.columns else ""
+
+
+def read_records(
+    path: Path, required: Columns, optional: Columns | None = None, *, hint: str
+) -> list[Record]:
+    """Every row that is not empty, as trimmed text. `hint` says how to name other columns."""
+
+    def missing(line: int, names: Sequence[str]) -> InputError:
+        wanted = " and ".join(repr(known[0]) for known in required.values())
+        return InputError(f"{path}:{line}: expected {wanted}, found {list(names)!r:.300}; {hint}")
+
+    try:
+        rows = json_objects(path) if suffix(path) == ".jsonl" else _table(path, required)
+    except LookupError as top:
+        raise missing(*top.args) from None
+    records = []
+    found: dict[tuple[str, ...], dict[str, str]] = {}
+    for line, cells in rows:
+        names = tuple(cells)
+        if names not in found:
+            found[names] = _find(names, {**(optional or {}), **required})
+        record = Record(cells, found[names])
+        for role in required:
+            if role not in record.columns:
+                raise missing(line, names)
+            if not record[role]:
+                raise InputError(f"{path}:{line}: {record.columns[role]!r} is empty")
+        records.append(record)
+    if not records:
+        raise InputError(f"{path}:1: there are no rows of data")
+    return records
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_.-]+", "", name.casefold())
+
+
+def _find(names: Iterable[str], columns: Columns) -> dict[str, str]:
+    present = {_plain(name): name for name in names}
+    return {
+        role: present[_plain(name)]
+        for role, known in columns.items()
+        for name in reversed(known)
+        if _plain(name) in present
+    }
+
+
+def _table(path: Path, required: Columns) -> _Cells:
+    """The right layout is the one in which some row names the required columns."""
+    tops, tables = [], []
+    for rows in layouts(path):
+        with suppress(QuotingError):
+            for line, header in islice(rows, HEADER_WITHIN):
+                if len(_find(header, required)) == len(required):
+                    tables.append(_below(path, line, header, rows))
+                    break
+                tops += [(line, header)] * any(header)
+    if len(tables) > 1 and suffix(path) == ".xlsx":
+        raise InputError(f"{path}: {len(tables)} sheets hold such a table; save each as a file")
+    if tables:
+        return tables[0]
+    if not tops:
+        raise InputError(f"{path}:1: there is no header row")
+    raise LookupError(*min(tops, key=lambda top: (top[0], -len(top[1]))))
+
+
+def _below(path: Path, header_line: int, header: list[str], rows: Rows) -> _Cells:
+    names = [_plain(name) for name in header if name]
+    if repeated := [name for name in header if names.count(_plain(name)) > 1]:
+        raise InputError(f"{path}:{header_line}: two columns are called {repeated[0]!r}")
+    width = max(column for column, name in enumerate(header, 1) if name)
+    keys = [name or f"column {column}" for column, name in enumerate(header[:width], 1)]
+    for line, row in rows:
+        if any(row[width:]):
+            raise InputError(
+                f"{path}:{line}: more cells than the header has names; "
+                "quote each cell that holds the separator, or name every column"
+            )
+        if any(row) and row != header:
+            yield line, dict(zip_longest(keys, row[:width], fillvalue=""))

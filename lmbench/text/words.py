@@ -1,0 +1,99 @@
+"""Texts as words that keep their spacing, so that they join back to the exact text."""
+
+import hashlib
+import re
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import count
+from typing import Literal, Self
+
+import numpy as np
+
+from lmbench.text.ragged import Ints, Ragged
+
+END = ""
+"""The word that ends a text. No other word is empty, so no text can spell it."""
+UNKNOWN = "<unk>"
+
+Split = Literal["words", "whitespace", "chars"]
+Words = tuple[str, ...]
+
+_LETTER = r"[\w--[\p{Han}\p{Hiragana}]]"
+_WORD = rf"{_LETTER}+(?:(?:['\u2019]|(?<=\d)[.,](?=\d)){_LETTER}+)*"
+
+
+@cache
+def _splitter(split: Split) -> Callable[[str], list[str]]:
+    if split == "whitespace":
+        return re.compile(r"\s*+\S+").findall
+    import regex
+
+    word = rf"\s*+(?:{UNKNOWN}|{_WORD}|\X)" if split == "words" else rf"{UNKNOWN}|\X"
+    return regex.compile(word, regex.VERSION1).findall
+
+
+def split_words(text: str, split: Split = "words") -> list[str]:
+    """The words of the trimmed text, each with the whitespace before it."""
+    return _splitter(split)(text.strip())
+
+
+def _spaced(word: str) -> str:
+    return word if word in {END, ",", ".", ":"} else f" {word}"
+
+
+def spell(words: Sequence[str]) -> str:
+    """Bare words as running English."""
+    return "".join(map(_spaced, words)).lstrip()
+
+
+@dataclass(frozen=True, eq=False)
+class Texts:
+    """Many texts, as indices into one list of distinct words. Iterate for the plain words."""
+
+    lexicon: Sequence[str]
+    ids: Ragged
+
+    @classmethod
+    def of(cls, rows: Iterable[Sequence[str]], *, end: bool = False) -> Self:
+        """From words that carry their own spacing. With `end`, each text gains `END`."""
+        index: dict[str, int] = defaultdict(count().__next__)
+        number = index.__getitem__
+        ending = [number(END)] if end else []
+        ids, lengths = array("i"), array("q")
+        for row in rows:
+            ids.fromlist([*map(number, row), *ending])
+            lengths.append(len(row) + end)
+        return cls(list(index), Ragged(np.asarray(ids), np.asarray(lengths)))
+
+    @classmethod
+    def split(cls, texts: Iterable[str], split: Split = "words", *, end: bool = False) -> Self:
+        return cls.of((split_words(text, split) for text in texts), end=end)
+
+    @classmethod
+    def spelled(cls, rows: Iterable[Sequence[str]], *, end: bool = False) -> Self:
+        """From bare words, spaced as `spell` does."""
+        bare = cls.of(rows, end=end)
+        ids = bare.ids.values + len(bare.lexicon) * (bare.ids.positions > 0)
+        return cls([*bare.lexicon, *map(_spaced, bare.lexicon)], Ragged(ids, bare.ids.lengths))
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __iter__(self) -> Iterator[Words]:
+        return (tuple(map(self.lexicon.__getitem__, row)) for row in self.ids.tolist())
+
+    def take(self, rows: Ints) -> "Texts":
+        return Texts(self.lexicon, self.ids.take(rows))
+
+    def text(self, row: int) -> str:
+        [words] = self.take(np.array([row]))
+        return "".join(words)
+
+    def fingerprint(self) -> str:
+        digest = hashlib.sha256(repr(list(self.lexicon)).encode())
+        digest.update(self.ids.values.astype("<i4").data)
+        digest.update(self.ids.lengths.astype("<i4").data)
+        return digest.hexdigest()

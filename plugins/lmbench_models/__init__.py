@@ -1,0 +1,1 @@
+"""The model families that come with lmbench. Each is a plugin like any other."""

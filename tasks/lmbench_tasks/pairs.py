@@ -1,0 +1,49 @@
+"""Minimal pairs from the user's own files."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from lmbench.api import ALL, Episode, Setting, Slice, TaskSpec, hookimpl, option, required
+from lmbench.items import Pair, Pairs
+from lmbench.text import TABLE_SUFFIXES, Record, files_in, read_records
+
+GOOD = ("sentence_good", "good", "good_sentence", "grammatical", "acceptable")
+BAD = ("sentence_bad", "bad", "bad_sentence", "ungrammatical", "unacceptable")
+PARADIGM = ("paradigm", "uid")
+
+
+@dataclass(frozen=True)
+class Options:
+    path: Path = required("a JSONL, CSV, TSV or XLSX file of pairs, or a folder of them")
+    good: str | None = option(None, "the column of acceptable sentences (sentence_good, good)")
+    bad: str | None = option(None, "the column of unacceptable sentences (sentence_bad, bad)")
+    paradigm: str | None = option(None, "the column to slice by (paradigm, UID, the file's name)")
+
+
+def read_pairs(options: Options) -> Iterator[tuple[str, Record]]:
+    """Each row with its paradigm."""
+    needed = {
+        "good": [options.good] if options.good else GOOD,
+        "bad": [options.bad] if options.bad else BAD,
+    } | ({"paradigm": [options.paradigm]} if options.paradigm else {})
+    optional = {"paradigm": PARADIGM, "phenomenon": ["linguistics_term"]}
+    hint = "name the columns with pairs:PATH,good=NAME,bad=NAME"
+    for file in files_in(options.path, TABLE_SUFFIXES):
+        name = file.relative_to(options.path) if options.path.is_dir() else Path(file.name)
+        stem = Path(name.as_posix().removesuffix(".gz")).with_suffix("").as_posix()
+        for record in read_records(file, needed, optional, hint=hint):
+            yield record["paradigm"] or stem, record
+
+
+def episodes(options: Options, setting: Setting) -> list[Episode]:
+    slices = cache(lambda paradigm: (ALL, Slice.of(paradigm=paradigm)))
+    pairs = [Pair(row["good"], row["bad"], slices(name)) for name, row in read_pairs(options)]
+    return [Episode([Pairs(pairs, setting.split)])]
+
+
+@hookimpl
+def lmbench_tasks() -> list[TaskSpec[Options]]:
+    summary = "Your own minimal pairs: is the acceptable sentence the likelier one?"
+    return [TaskSpec("pairs", 1, summary, Options, episodes, generated=False)]

@@ -1,0 +1,116 @@
+"""Perplexity on real text. Each line is a text, and its end is scored like a word."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from lmbench.api import (
+    ALL,
+    Episode,
+    Measurement,
+    Requests,
+    Setting,
+    Slice,
+    Subject,
+    Tally,
+    TaskSpec,
+    hookimpl,
+    option,
+    required,
+)
+from lmbench.text import (
+    Flags,
+    Floats,
+    Ints,
+    Texts,
+    Vocabulary,
+    count_ngrams,
+    find_ngrams,
+    read_corpus,
+)
+
+
+@dataclass(frozen=True)
+class Options:
+    path: Path = required("a text file, plain or gzipped, or a folder of them")
+    orders: int = option(5, "slice by the longest n-gram seen in --train, up to this order", 0, 32)
+
+
+@dataclass(frozen=True, eq=False)
+class RunningText:
+    texts: Texts
+    train: Texts | None
+    orders: int
+
+    @cached_property
+    def requests(self) -> Requests:
+        return Requests.whole(self.texts)
+
+    def fingerprint(self) -> str:
+        return self.texts.fingerprint()
+
+    def measure(self, model: Subject) -> Measurement:
+        scores, ids = model.score(self.requests), self.texts.ids
+        logprobs, every = scores.logprobs, np.ones(len(ids.values), bool)
+        # The end of a line is one byte, its newline.
+        sizes = np.array([len(word.encode()) or 1 for word in self.texts.lexicon])[ids.values]
+        tallies = [self._mean(ALL, "perplexity", logprobs, every)]
+        if model.vocabulary is not None:
+            known = model.vocabulary.encode(self.texts).values != Vocabulary.UNKNOWN_ID
+            tallies += [
+                self._mean(ALL, "perplexity_known", logprobs, known),
+                self._mean(ALL, "unknown_rate", ~known, every),
+            ]
+        if scores.tokens is not None:
+            each = np.full(len(logprobs), scores.tokens / len(logprobs))
+            tallies.append(self._mean(ALL, "perplexity_token", logprobs, each))
+        tallies += [self._mean(ALL, "bits_per_byte", logprobs, sizes), *self._by_order(logprobs)]
+        counts = {"lines": len(ids), "words": len(ids.values) - len(ids), "bytes": int(sizes.sum())}
+        return Measurement(tallies, counts | {"tokens": scores.tokens or len(ids.values)})
+
+    def _mean(
+        self, part: Slice, metric: str, values: Floats | Flags, units: Flags | Ints | Floats
+    ) -> Tally:
+        """Line by line, the sum of the values for each unit. A word with no units is left out."""
+        weights = self.requests.totals(units)
+        totals = self.requests.totals(np.where(units, values, 0))
+        return Tally(part, metric, totals / np.where(weights, weights, 1), weights)
+
+    def _by_order(self, logprobs: Floats) -> Iterator[Tally]:
+        if self.train is None or not self.orders:
+            return
+        longest = self._longest_seen
+        for n in np.flatnonzero(np.bincount(longest)).tolist():
+            yield self._mean(Slice.of(longest_seen=n), "perplexity", logprobs, longest == n)
+        for n in range(1, self.orders + 1):
+            yield self._mean(Slice.of(order=n), "unseen_rate", longest < n, longest >= 0)
+
+    @cached_property
+    def _longest_seen(self) -> Ints:
+        """For each word, the order of the longest n-gram that ends in it and occurs in training.
+
+        The start of a line counts as any number of start markers.
+        """
+        assert self.train is not None
+        vocabulary = Vocabulary.of(self.train)
+        start = len(vocabulary)
+        train, test = (vocabulary.encode(t).prepend(start).values for t in (self.train, self.texts))
+        levels = list(count_ngrams(train, start + 1, self.orders))
+        ranks = find_ngrams([level.keys for level in levels], test.astype(np.int64), start + 1)
+        found = sum(rank >= 0 for rank in ranks) * (test != Vocabulary.UNKNOWN_ID)
+        longest: Ints = found[test != start]
+        return np.where(longest > self.texts.ids.positions + 1, self.orders, longest)
+
+
+def episodes(options: Options, setting: Setting) -> list[Episode]:
+    texts = read_corpus(options.path, setting.split)
+    return [Episode([RunningText(texts, setting.train, options.orders)])]
+
+
+@hookimpl
+def lmbench_tasks() -> list[TaskSpec[Options]]:
+    summary = "Perplexity and bits per byte on your own text"
+    return [TaskSpec("perplexity", 1, summary, Options, episodes, generated=False)]

@@ -1,0 +1,72 @@
+"""What the generated probes share."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from itertools import islice
+from random import Random
+
+from lmbench.api import (
+    Budget,
+    Episode,
+    Example,
+    InputError,
+    Items,
+    Objective,
+    Rows,
+    Setting,
+    Slice,
+)
+from lmbench.text import Words
+
+DEV_ROWS = 256
+MAX_LEVEL, MAX_SETS, MAX_STEPS = 1024, 10_000, 100_000
+MAX_WORDS = 50_000_000
+"""Words in the training rows of an episode, and in its requests."""
+MAX_REJECTED = 2000
+"""Training rows in a row that may turn out to be test items."""
+
+
+def level(name: str, value: int, trained_to: int) -> Slice:
+    return Slice(((name, value),), trained=value <= trained_to)
+
+
+def check_size(what: str, words: float) -> None:
+    if words > MAX_WORDS:
+        raise InputError(f"the {what} would hold {words:,.0f} words; the limit is {MAX_WORDS:,}")
+
+
+def episode(
+    items: Sequence[Items],
+    contexts: Iterable[Words],
+    draw: Callable[[Random], Example],
+    setting: Setting,
+    budget: Budget,
+    objective: Objective,
+) -> Episode:
+    """An episode whose rows come from `draw`, fresh for every step. None opens with a context."""
+    stream = _avoiding(set(contexts), draw, setting.random("rows"))
+    dev = Rows.of(list(islice(stream, DEV_ROWS)), objective)
+    check_size("training rows", budget.steps * budget.batch * dev.texts.ids.lengths.mean())
+    train = Rows.of(list(islice(stream, budget.steps * budget.batch)), objective)
+    return Episode(items, train, dev, budget)
+
+
+def _avoiding(
+    contexts: Collection[Words], draw: Callable[[Random], Example], rng: Random
+) -> Iterator[Example]:
+    lengths, rejected = sorted(set(map(len, contexts))), 0
+    while rejected < MAX_REJECTED:
+        example = draw(rng)
+        row = example.prompt + example.answer + example.rest
+        if any(row[:length] in contexts for length in lengths if length <= len(row)):
+            rejected += 1
+        else:
+            rejected = 0
+            yield example
+    raise InputError("the test items leave nothing to train on; ask for fewer sets")
+
+
+def majority(votes: Iterable[str]) -> str | None:
+    """The most frequent vote, unless there is a tie."""
+    [(first, most), (_, next_most), *_] = [*Counter(votes).most_common(2), ("", 0), ("", 0)]
+    return first if most > next_most else None

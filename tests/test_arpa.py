@@ -1,0 +1,125 @@
+import csv
+import gzip
+import math
+from contextlib import suppress
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import lmbench
+from lmbench import InputError
+from lmbench_models.ngram import arpa
+from support import NGRAMS, build, logprobs
+from test_ngram import contexts, corpora, zipf_lines
+
+# A blank first line, a positive back-off, no <unk>, and a trigram whose bigrams are both missing.
+ODD = r"""
+\data\
+ngram 1=4
+ngram 2=1
+ngram 3=1
+
+\1-grams:
+-99	<s>	-0.5
+-1	</s>
+-0.25	a	0.125
+-2	b
+
+\2-grams:
+-0.75	<s> a	-3
+
+\3-grams:
+-0.0625	a b a
+
+\end\
+"""
+
+
+def log10(path, text):
+    return logprobs(build(f"arpa:{path}"), text, end=True) / math.log(10)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("m.arpa", ODD),
+        ("m.arpa.gz", gzip.compress(ODD.encode(), mtime=0)),
+        ("m.arpa", "\ufeffMade by hand" + ODD.replace("\n", " \r\n").replace("\t", "  ")),
+    ],
+)
+def test_back_off_by_hand(write, name, content):
+    expected = [-0.75, -3 + 0.125 - 2, -0.0625, 0.125 - 100, -1]
+    assert log10(write(name, content), "a b a z") == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("\\data\\", "data", ":1: not an ARPA file"),
+        ("ngram 2=1", "ngram 2=one", ":4: expected ngram 2=COUNT"),
+        ("ngram 1=4", "ngram 1=5", ":13: expected 1-gram 5 of 5"),
+        ("ngram 1=4", "ngram 1=3", r":11: expected \\2-grams:"),
+        ("-2\tb", "x\tb", ":11: expected 1-gram 4"),
+        ("-2\tb", "nan\tb", ":11: not a logarithm"),
+        ("a b a", "a c a", ":17: 'c' is not among"),
+        ("-1\t</s>", "-1\tb", ":11: this n-gram is listed twice"),
+        ("\\end\\", "", r":18: expected \\end"),
+    ],
+)
+def test_damage_is_named_with_its_line(write, cli, old, new, message):
+    path = write("m.arpa", ODD.replace(old, new))
+    with pytest.raises(InputError, match=f"m.arpa{message}"):
+        arpa.read(path)
+    assert cli("run", "-m", "arpa:m.arpa", "-t", "agreement:1,steps=1").status == 2
+
+
+@given(st.integers(0, len(ODD)), st.integers(0, 9), st.text("\\\n\t -=19ab<s>", max_size=4))
+def test_any_damage_gives_a_model_or_an_input_error(tmp_path_factory, at, removed, added):
+    path = tmp_path_factory.mktemp("arpa") / "m.arpa"
+    path.write_text(ODD[:at] + added + ODD[at + removed :])
+    with suppress(InputError):
+        assert len(log10(path, "a b a z")) == 5
+
+
+@pytest.mark.parametrize("name", NGRAMS)
+@given(corpus=corpora, text=contexts.filter(bool))
+def test_an_export_reads_back_as_the_same_model(tmp_path_factory, name, corpus, text):
+    model, path = build(name, corpus), tmp_path_factory.mktemp("arpa") / "m.arpa"
+    path.write_text("".join(arpa.write(model.built)))
+    assert log10(path, text) * math.log(10) == pytest.approx(
+        logprobs(model, text, end=True), abs=1e-6
+    )
+
+
+@pytest.mark.parametrize("name", [name for name in NGRAMS if "mle" not in name])
+def test_kenlm_scores_an_export_as_we_do(write, tmp_path, name):
+    kenlm = pytest.importorskip("kenlm")
+    lines = zipf_lines()
+    lmbench.train(name, write("train.txt", "\n".join(lines[50:])), out=tmp_path / "m.arpa")
+    theirs, ours = kenlm.Model(str(tmp_path / "m.arpa")), build(name, lines[50:])
+    expected = [score for line in lines[:50] for score, *_ in theirs.full_scores(line)]
+    assert logprobs(ours, *lines[:50], end=True) / math.log(10) == pytest.approx(expected, abs=1e-5)
+
+
+def test_text_that_spells_a_marker_is_not_exported_as_one(write, cli):
+    write("train.txt", "a </s> b")
+    result = cli(
+        "train", "-m", "ngram", "--train", "train.txt", "--split", "whitespace", "-o", "m.arpa"
+    )
+    assert result.status == 2
+    assert "'</s>'" in result.err
+
+
+def test_the_scores_that_kenlm_expects_of_its_test_model(shared):
+    model = arpa.read(shared / "data/arpa/test.arpa")
+    marks = {"<s>": model.start, "</s>": 0}
+    with (shared / "reference/arpa_scores.tsv").open() as file:
+        rows = list(csv.reader(file, delimiter="\t"))[1:]
+    assert len(rows) == 42
+    for context, word, expected in rows:
+        ids = [marks.get(w, model.vocabulary.ids([w])[0]) for w in [*context.split(), word]]
+        assert model.lookup(np.array(ids))[-1] / math.log(10) == pytest.approx(
+            float(expected), rel=1e-5
+        )

@@ -1,0 +1,92 @@
+import json
+
+import pytest
+
+import lmbench
+from lmbench import InputError
+
+
+@pytest.fixture
+def text(write):
+    return write("train.txt", "the cat sleeps .\nthe cats sleep .\n" * 20)
+
+
+@pytest.mark.parametrize(
+    "name", ["ngram:3", "lstm:16,steps=9", "transformer:16,positions=learned,steps=9"]
+)
+def test_a_saved_model_scores_as_when_it_was_trained(tmp_path, text, name):
+    lmbench.train(name, text, out=tmp_path / "m", split="chars", device="cpu")
+    expected = lmbench.score(name, "the dog sleeps .", train=text, split="chars", device="cpu")
+    assert lmbench.score(f"saved:{tmp_path}/m", "the dog sleeps .", device="cpu") == expected
+    with pytest.raises(InputError, match="trained with --split chars"):
+        lmbench.score(f"saved:{tmp_path}/m", "a", split="words")
+
+
+def test_an_encoder_decoder_is_saved_from_a_task(cli, text):
+    task = "copying:2,steps=30,sets=20"
+    assert "--task" in cli("train", "-m", "seq2seq", "--train", text, "-o", "m").err
+    assert cli("train", "-m", "seq2seq", "--task", task, "-o", "m", "--device=cpu").status == 0
+    saved, fresh = cli(
+        "run", "-m", "saved:m", "-m", "seq2seq", "-t", task, "--seeds=1", "--device=cpu", "-fjson"
+    ).json["runs"]
+    assert saved["slices"] == fresh["slices"]
+    [run] = cli("run", "-m", "saved:m", "-t", f"perplexity:{text}", "-fjson").json["runs"]
+    assert run["status"] == "n/a"
+
+
+def test_saving_overwrites_only_a_model_and_only_when_asked(cli, text, write):
+    def train(out, order, *flags):
+        return cli("train", "-m", f"ngram:{order}", "--train", text, "-o", out, *flags).status
+
+    assert (train("m", 2), train("m", 3), train("m", 4, "--overwrite")) == (0, 2, 0)
+    assert json.loads((text.parent / "m/model.json").read_text())["options"]["order"] == 4
+    notes = write("m/notes.txt", "mine")
+    assert (train("m", 2, "--overwrite"), train("train.txt", 2, "--overwrite")) == (2, 2)
+    assert (train("m.arpa.gz", 2), train("m.arpa.gz", 2), train("m.arpa.gz", 3, "--overwrite")) == (
+        0,
+        2,
+        0,
+    )
+    assert cli("score", "-m", "arpa:m.arpa.gz", text).status == 0
+    assert notes.read_text() == "mine"
+
+
+def test_a_full_disk_leaves_the_earlier_model(tmp_path, text, monkeypatch):
+    lmbench.train("ngram:2", text, out=tmp_path / "m")
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
+
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("os.fsync", full)
+    with pytest.raises(InputError, match="No space left"):
+        lmbench.train("ngram:3", text, out=tmp_path / "m", overwrite=True)
+    assert {path: path.read_bytes() for path in tmp_path.rglob("*.*")} == before
+
+
+@pytest.mark.parametrize(
+    ("file", "damage", "message"),
+    [
+        ("model.safetensors", lambda data: data[:-1] + b"x", "model.safetensors: damaged"),
+        ("model.json", lambda data: data[:99], "model.json: damaged"),
+        ("model.json", lambda data: data.replace(b'"format": 1', b'"format": 2'), "newer lmbench"),
+        ("model.json", lambda data: data.replace(b'"lstm"', b'"lost"'), "m: unknown model 'lost'"),
+        (
+            "model.json",
+            lambda data: data.replace(b'"width": 8', b'"width": 9'),
+            "m: the weights do not fit",
+        ),
+        (
+            "model.json",
+            lambda data: data.replace(b'"words": [', b'"wards": ['),
+            "m: model.json lacks 'words'",
+        ),
+    ],
+)
+def test_damage_is_named(cli, text, file, damage, message):
+    cli("train", "-m", "lstm:8,steps=1", "--train", text, "-o", "m")
+    path = text.parent / "m" / file
+    path.write_bytes(damage(path.read_bytes()))
+    result = cli("run", "-m", "saved:m", "-t", f"perplexity:{text}")
+    assert result.status == 2
+    assert message in result.err
