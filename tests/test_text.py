@@ -12,10 +12,10 @@ from lmbench.text import (
     Texts,
     Vocabulary,
     Windows,
-    count_ngrams,
     find_ngrams,
     split_words,
 )
+from lmbench.text.ngrams import count_ngrams
 
 rows = st.lists(st.lists(st.integers(1, 3), min_size=1, max_size=12), min_size=1, max_size=12)
 
@@ -71,8 +71,8 @@ def test_a_window_shows_each_value_the_words_just_before_it(rows, size, data):
     assert (seen <= available).all()
 
 
-@given(rows, rows, st.sampled_from([5, 2**20]))
-def test_ngram_tables_agree_with_a_counter(train, test, radix):
+@given(rows, rows, st.sampled_from([5, 2**20]), st.integers(1, 50))
+def test_ngram_tables_agree_with_a_counter(train, test, radix, block):
     def ngrams(rows, n):
         padded = ([radix - 1, *row, 0] for row in rows)
         return [
@@ -82,7 +82,7 @@ def test_ngram_tables_agree_with_a_counter(train, test, radix):
     def stream(rows):
         return np.array([word for [word] in ngrams(rows, 1)])
 
-    levels = list(count_ngrams(stream(train), radix, 4))
+    levels = list(count_ngrams(stream(train), radix, 4, block))
     ranks = find_ngrams([level.keys for level in levels], stream(test), radix)
     for n, (level, rank) in enumerate(zip(levels, ranks, strict=True), 1):
         expected = Counter(filter(None, ngrams(train, n)))

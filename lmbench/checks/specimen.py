@@ -12,7 +12,7 @@ from lmbench.api import Budget, Example, Properties, Requests, Rows, Training
 from lmbench.registry import Built, Model
 from lmbench.text import UNKNOWN, Floats, Texts, Words, spell
 
-WORDS = ("the", "dog", "cats", "sees", "run", "old", "near", ".")
+WORDS = ("the", "dog", "cats", "sees", "run", "old", "near", "today")
 STRANGER = "zebra"
 SOURCE = ("the", "dog")
 """What an encoder-decoder is given to encode before every text."""

@@ -1,6 +1,6 @@
 """Words, vocabularies and the files that they come from."""
 
-from lmbench.text.ngrams import Level, count_ngrams, extend_ngrams, find_ngrams
+from lmbench.text.ngrams import NgramCounts, extend_ngrams, find_ngrams, stream
 from lmbench.text.prefixes import PrefixTree
 from lmbench.text.ragged import Flags, Floats, Ints, Ragged, spans
 from lmbench.text.reading import files_in, read_corpus, read_lines, suffix
@@ -16,7 +16,7 @@ __all__ = [
     "Flags",
     "Floats",
     "Ints",
-    "Level",
+    "NgramCounts",
     "PrefixTree",
     "Ragged",
     "Record",
@@ -25,7 +25,6 @@ __all__ = [
     "Vocabulary",
     "Windows",
     "Words",
-    "count_ngrams",
     "extend_ngrams",
     "files_in",
     "find_ngrams",
@@ -35,5 +34,6 @@ __all__ = [
     "spans",
     "spell",
     "split_words",
+    "stream",
     "suffix",
 ]

@@ -25,10 +25,9 @@ from lmbench.text import (
     Flags,
     Floats,
     Ints,
+    NgramCounts,
     Texts,
     Vocabulary,
-    count_ngrams,
-    find_ngrams,
     read_corpus,
 )
 
@@ -95,13 +94,12 @@ class RunningText:
         The start of a line counts as any number of start markers.
         """
         assert self.train is not None
-        vocabulary = Vocabulary.of(self.train)
-        start = len(vocabulary)
-        train, test = (vocabulary.encode(t).prepend(start).values for t in (self.train, self.texts))
-        levels = list(count_ngrams(train, start + 1, self.orders))
-        ranks = find_ngrams([level.keys for level in levels], test.astype(np.int64), start + 1)
-        found = sum(rank >= 0 for rank in ranks) * (test != Vocabulary.UNKNOWN_ID)
-        longest: Ints = found[test != start]
+        counted = NgramCounts.of(self.train, self.orders)
+        ranks = counted.find(self.texts)
+        seen = counted.levels[0].counts[ranks[0]] > 0
+        longest: Ints = (seen * sum(rank >= 0 for rank in ranks))[
+            ranks[0] < len(counted.vocabulary)
+        ]
         return np.where(longest > self.texts.ids.positions + 1, self.orders, longest)
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from lmbench.api import InputError, Requests, Scores, State
 from lmbench.items import credit
-from lmbench.text import Floats, Ints, Vocabulary, extend_ngrams, find_ngrams
+from lmbench.text import Floats, Ints, Vocabulary, extend_ngrams, find_ngrams, stream
 
 MAX_ORDER = 32
 TABLES = ("keys", "logprobs", "backoffs")
@@ -54,24 +54,24 @@ class BackoffModel:
         return replace(self, **moved, xp=xp, device=device)
 
     def score(self, requests: Requests) -> Scores:
-        stream = self.vocabulary.encode(requests.texts).prepend(self.start).values
+        words = stream(requests.texts, self.vocabulary)
         at = requests.targets + requests.owners + 1
-        contexts, ngrams = self._ranks(stream, at)
+        contexts, ngrams = self._ranks(words, at)
         logprobs = self._back_off(contexts, ngrams)
-        top = self._top(contexts, stream[at]) if requests.top else None
+        top = self._top(contexts, words[at]) if requests.top else None
         return Scores(logprobs, top, plain=logprobs)
 
-    def lookup(self, stream: Ints) -> Floats:
-        """The log-probability of each word of `stream`, given just those before it."""
-        contexts, ngrams = self._ranks(stream, np.arange(len(stream)))
+    def lookup(self, words: Ints) -> Floats:
+        """The log-probability of each word, given just those before it."""
+        contexts, ngrams = self._ranks(words, np.arange(len(words)))
         for ranks in contexts:
             ranks[0] = -1
         return self._back_off(contexts, ngrams)
 
-    def _ranks(self, stream: Ints, at: Ints) -> tuple[list[Any], list[Any]]:
+    def _ranks(self, words: Ints, at: Ints) -> tuple[list[Any], list[Any]]:
         """By order, the ranks of the n-grams that end just before, and right at, these places."""
-        words, places = self._array(stream), self._array(at)
-        ranks = list(find_ngrams(self.keys, words, self.start + 1, self.xp))
+        places = self._array(at)
+        ranks = list(find_ngrams(self.keys, self._array(words), self.start + 1, self.xp))
         return [rank[places - 1] for rank in ranks[:-1]], [rank[places] for rank in ranks]
 
     def _back_off(self, contexts: list[Any], ngrams: list[Any]) -> Floats:

@@ -13,7 +13,7 @@ from typing import Any, Literal
 import numpy as np
 
 from lmbench.api import Rows, Training
-from lmbench.text import Flags, Floats, Ints, Level, Vocabulary, count_ngrams, find_ngrams
+from lmbench.text import Flags, Floats, Ints, NgramCounts
 from lmbench_models.ngram.model import BackoffModel
 
 Smoothing = Literal["kneser-ney", "mle", "laplace", "good-turing", "interpolated"]
@@ -49,7 +49,11 @@ class Order:
         """p = kept / c(h) + gamma(h) * lower, where gamma(h) is the share that was not kept."""
         totals = np.maximum(self.totals, 1)
         gamma = (totals - self.sum(kept)) / totals
-        return kept / totals[self.context] + gamma[self.context] * self.lower, gamma
+        probabilities = (gamma * totals)[self.context]
+        probabilities *= self.lower  # In place, as these arrays are large.
+        probabilities += kept
+        probabilities /= totals[self.context]
+        return probabilities, gamma
 
 
 def mle(order: Order) -> tuple[Floats, Floats]:
@@ -114,21 +118,21 @@ def good_turing(order: Order) -> tuple[Floats, Floats]:
 
 
 def estimate(training: Training, order: int, smoothing: Smoothing, delta: float) -> BackoffModel:
-    vocabulary = Vocabulary.of(training.rows.texts)
+    counted = NgramCounts.of(training.rows.texts, order)
+    vocabulary, levels = counted.vocabulary, counted.levels
     size, details = len(vocabulary), dict[str, Any]()
     methods: list[Callable[[Order], tuple[Floats, Floats]]]
     if smoothing == "interpolated":
-        details["weights"] = _fit_weights(*training.held_out(), vocabulary, order)
+        details["weights"] = _fit_weights(*training.held_out(), size, order)
         methods = [partial(interpolated, weight=weight) for weight in details["weights"]]
     else:
         known = {"mle": mle, "good-turing": good_turing, "kneser-ney": kneser_ney}
         methods = [known.get(smoothing, partial(laplace, delta=delta))] * order
 
-    levels = _count(training.rows, vocabulary, order)
     probabilities, logprobs, backoffs = np.array([1 / size]), [], []
     from_start = np.zeros(1, bool)
     for n, (level, method) in enumerate(zip(levels, methods, strict=True), 1):
-        counts, context = level.counts, level.keys // (size + 1)
+        counts, context = _predicted(level.counts, n), level.keys // (size + 1)
         full = from_start | (n == order)
         from_start = from_start[context] if n > 1 else level.keys == size
         if smoothing == "kneser-ney" and n < order:  # How many different words precede it.
@@ -153,34 +157,29 @@ def estimate(training: Training, order: int, smoothing: Smoothing, delta: float)
     )
 
 
-def _stream(rows: Rows, vocabulary: Vocabulary) -> Ints:
-    return vocabulary.encode(rows.texts).prepend(len(vocabulary)).values
+def _predicted(counts: Ints, n: int) -> Ints:
+    """The start marker, which is the last unigram, is never predicted."""
+    return counts if n > 1 else np.append(counts[:-1], 0)
 
 
-def _count(rows: Rows, vocabulary: Vocabulary, order: int) -> list[Level]:
-    levels = list(count_ngrams(_stream(rows, vocabulary), len(vocabulary) + 1, order))
-    levels[0].counts[-1] = 0  # The start marker is never predicted.
-    return levels
-
-
-def _fit_weights(fit: Rows, dev: Rows, vocabulary: Vocabulary, order: int) -> list[float]:
+def _fit_weights(fit: Rows, dev: Rows, size: int, order: int) -> list[float]:
     """The weight of each order that makes the development rows likeliest, by EM."""
-    levels, radix = _count(fit, vocabulary, order), len(vocabulary) + 1
-    words = _stream(dev, vocabulary).astype(np.int64)
-    at = np.flatnonzero(words < len(vocabulary))
-    ranks = [np.zeros_like(words), *find_ngrams([level.keys for level in levels], words, radix)]
+    counted = NgramCounts.of(fit.texts, order)
+    found, radix = counted.find(dev.texts), len(counted.vocabulary) + 1
+    at, ranks = np.flatnonzero(found[0] < radix - 1), [np.zeros_like(found[0]), *found]
     seen, frequency, contexts = [], [], 1
-    for level, below, rank in zip(levels, ranks, ranks[1:], strict=False):
+    for n, level in enumerate(counted.levels, 1):
+        counts, below, rank = _predicted(level.counts, n), ranks[n - 1], ranks[n]
         # Rank -1, for what was not found, reads the last entry: a zero.
-        totals = np.bincount(level.keys // radix, level.counts, contexts + 1)[below[at - 1]]
+        totals = np.bincount(level.keys // radix, counts, contexts + 1)[below[at - 1]]
         seen.append(totals > 0)
-        frequency.append(np.append(level.counts, 0)[rank[at]] / np.maximum(totals, 1))
+        frequency.append(np.append(counts, 0)[rank[at]] / np.maximum(totals, 1))
         contexts = len(level.keys)
     weights = np.full(order, 0.5)
     for _ in range(100):
         used = weights[:, None] * seen
         reached = np.cumprod(np.vstack([np.ones(len(at)), 1 - used[::-1]]), 0)[::-1]
-        shares = reached * np.vstack([np.full(len(at), 1 / len(vocabulary)), used * frequency])
+        shares = reached * np.vstack([np.full(len(at), 1 / size), used * frequency])
         shares /= shares.sum(0)
         # One imagined word on either side keeps each weight away from 0 and 1.
         weights = (shares[1:].sum(1) + 1) / ((shares.cumsum(0)[1:] * seen).sum(1) + 2)
