@@ -22,7 +22,7 @@ from lmbench.api.tasks import (
     Tally,
     TaskSpec,
 )
-from lmbench.errors import InputError, NotApplicableError
+from lmbench.errors import InputError, NotApplicableError, unknown
 from lmbench.progress import track
 
 __all__ = [
@@ -54,4 +54,5 @@ __all__ = [
     "option",
     "required",
     "track",
+    "unknown",
 ]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
@@ -41,9 +41,17 @@ def suits_onednn(weight: Tensor) -> bool:
     return weight.is_cpu and weight.dtype == torch.float32 and has_onednn()
 
 
-def fast_linear(weight: Tensor, bias: Tensor | None) -> Callable[[Tensor], Tensor]:
-    """`x @ weight.T + bias`, for inference. With oneDNN the weight is laid out once, beforehand."""
-    if not suits_onednn(weight):
-        return lambda x: functional.linear(x, weight, bias)
-    packed = torch.ops.mkldnn._reorder_linear_weight(weight.detach().contiguous(), 256)
-    return lambda x: torch.ops.mkldnn._linear_pointwise(x, packed, bias, "none", [], "")
+def fast_linear(
+    weight: Tensor, bias: Tensor | None, gelu: Literal["none", "tanh"] | None = None
+) -> Callable[[Tensor], Tensor]:
+    """`x @ weight.T + bias` for inference, then GELU in the named approximation, if any.
+
+    With oneDNN the weight is laid out once, beforehand, and GELU is part of the same kernel.
+    """
+    if suits_onednn(weight):
+        packed = torch.ops.mkldnn._reorder_linear_weight(weight.detach().contiguous(), 1024)
+        after: tuple[str, list[float], str] = ("gelu", [], gelu) if gelu else ("none", [], "")
+        return lambda x: torch.ops.mkldnn._linear_pointwise(x, packed, bias, *after)
+    if gelu:
+        return lambda x: functional.gelu(functional.linear(x, weight, bias), approximate=gelu)
+    return lambda x: functional.linear(x, weight, bias)

@@ -1,26 +1,15 @@
 """Scoring with a network: each distinct prefix once, and the output layer only where wanted."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import torch
 
 from lmbench.neural.kernels import exact, fast_linear
 from lmbench.neural.network import Network
 from lmbench.progress import track
-from lmbench.text import Floats, Ints, PrefixTree, Ragged, Windows
+from lmbench.text import Floats, Ints, PrefixTree, Ragged, Windows, batches_by_length
 
 BATCH_WORDS = {"cpu": 2**12, "cuda": 2**16, "mps": 2**14}
 BATCH_LOGITS = {"cpu": 2**21, "cuda": 2**27, "mps": 2**25}
-
-
-def batches_by_length(lengths: Ints, budget: int) -> Iterator[Ints]:
-    """Row numbers, longest first, in batches that hold at most `budget` values with padding."""
-    order = np.argsort(-lengths, kind="stable")
-    while len(order):
-        size = max(budget // int(lengths[order[0]]), 1)
-        yield order[:size]
-        order = order[size:]
 
 
 def score_windows(
@@ -35,7 +24,6 @@ def score_windows(
     used, counts = np.unique(row, return_counts=True)
     targets, rows = Ragged(np.argsort(node, kind="stable"), counts), tree.rows.take(used)
     batches = list(batches_by_length(rows.lengths, BATCH_WORDS[device.type]))
-    row_starts, target_starts = rows.starts, targets.starts
 
     results = np.zeros((2, len(words)))
     with exact(), torch.no_grad():
@@ -43,10 +31,8 @@ def score_windows(
         logits_of = fast_linear(network.output, network.bias)
         step = max(BATCH_LOGITS[device.type] // len(network.bias), 1)
         for batch in track(batches, "scoring", len(batches)):
-            ids = torch.as_tensor(
-                rows.cut(row_starts[batch], rows.lengths[batch]).padded(), device=device
-            )
-            here = targets.cut(target_starts[batch], counts[batch])
+            ids = torch.as_tensor(rows.take(batch).padded(), device=device)
+            here = targets.take(batch)
             flat = here.rows * (ids.shape[1] - 1) + column[here.values]
             places, state = np.unique(flat, return_inverse=True)
             states = network(ids[:, 1:], ids[:, 0], torch.as_tensor(places, device=device))

@@ -15,8 +15,8 @@ from lmbench.neural.model import NeuralModel
 from lmbench.neural.network import Network
 from lmbench.neural.optimiser import Optimiser
 from lmbench.neural.schedules import Budgeted, UntilFlat
-from lmbench.neural.scorer import BATCH_LOGITS, BATCH_WORDS, batches_by_length
-from lmbench.text import Floats, Ints, Vocabulary
+from lmbench.neural.scorer import BATCH_LOGITS, BATCH_WORDS
+from lmbench.text import Floats, Ints, Vocabulary, batches_by_length
 
 
 @contextmanager

@@ -59,7 +59,7 @@ def _weights(tally: Tally) -> np.ndarray:
 
 def _describe(figures: Figures, main: Tally, window: int | None) -> None:
     apart = np.isnan(main.values)
-    figures.items, figures.too_long = int(_weights(main)[~apart].sum()), int(apart.sum())
+    figures.items, figures.too_long = round(float(_weights(main)[~apart].sum())), int(apart.sum())
     figures.chance = main.chance
     figures.blind = window is not None and main.shared is not None and window <= main.shared
     rules = [Shortcut(rule, float(outcomes.mean())) for rule, outcomes in main.shortcuts.items()]

@@ -2,7 +2,7 @@
 
 from lmbench.text.ngrams import NgramCounts, extend_ngrams, find_ngrams, stream
 from lmbench.text.prefixes import PrefixTree
-from lmbench.text.ragged import Flags, Floats, Ints, Ragged, spans
+from lmbench.text.ragged import Flags, Floats, Ints, Ragged, batches_by_length, spans
 from lmbench.text.reading import files_in, read_corpus, read_lines, suffix
 from lmbench.text.tables import TABLE_SUFFIXES, Record, read_records
 from lmbench.text.vocabulary import Vocabulary
@@ -25,6 +25,7 @@ __all__ = [
     "Vocabulary",
     "Windows",
     "Words",
+    "batches_by_length",
     "extend_ngrams",
     "files_in",
     "find_ngrams",

@@ -1,7 +1,8 @@
 """Rows of unequal length, held as one flat array."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from typing import Any, Self
 
@@ -20,6 +21,15 @@ def spans(starts: Ints, lengths: Ints) -> Ints:
     return indices
 
 
+def batches_by_length(lengths: Ints, budget: int) -> Iterator[Ints]:
+    """Row numbers, longest first, in batches that hold at most `budget` values with padding."""
+    order = np.argsort(-lengths, kind="stable")
+    while len(order):
+        size = max(budget // int(lengths[order[0]]), 1)
+        yield order[:size]
+        order = order[size:]
+
+
 @dataclass(frozen=True, eq=False)
 class Ragged:
     values: Ints
@@ -32,7 +42,7 @@ class Ragged:
     def __len__(self) -> int:
         return len(self.lengths)
 
-    @property
+    @cached_property
     def starts(self) -> Ints:
         return np.cumsum(self.lengths) - self.lengths
 

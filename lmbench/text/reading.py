@@ -6,6 +6,7 @@ import unicodedata
 import zlib
 from collections.abc import Collection, Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from lmbench.errors import InputError, file_errors
@@ -57,10 +58,11 @@ def read_lines(path: Path, *, compose: bool = True) -> Iterator[str]:
         raise InputError(f"{path}:{number + 1}: damaged gzip data ({error})") from None
 
 
-def read_corpus(path: Path, split: Split) -> Texts:
-    """One text a line, each with its end word, from a file or a folder of `.txt` files."""
-    lines = (line for file in files_in(path, [".txt"]) for line in read_lines(file))
-    texts = Texts.split((line for line in lines if not line.isspace()), split, end=True)
+def read_corpus(path: Path, split: Split, *, whole_files: bool = False) -> Texts:
+    """A file or a folder of `.txt` files. Each line, or each file, is a text with an end word."""
+    files = map(read_lines, files_in(path, [".txt"]))
+    parts = map("".join, files) if whole_files else chain.from_iterable(files)
+    texts = Texts.split(filter(None, map(str.strip, parts)), split, end=True)
     if not len(texts):
         raise InputError(f"{path}:1: there is no text")
     return texts

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -35,6 +36,7 @@ from lmbench.text import (
 @dataclass(frozen=True)
 class Options:
     path: Path = required("a text file, plain or gzipped, or a folder of them")
+    text: Literal["line", "file"] = option("line", "what is scored as one text")
     orders: int = option(5, "slice by the longest n-gram seen in --train, up to this order", 0, 32)
 
 
@@ -104,7 +106,7 @@ class RunningText:
 
 
 def episodes(options: Options, setting: Setting) -> list[Episode]:
-    texts = read_corpus(options.path, setting.split)
+    texts = read_corpus(options.path, setting.split, whole_files=options.text == "file")
     return [Episode([RunningText(texts, setting.train, options.orders)])]
 
 

@@ -1,0 +1,42 @@
+"""Packing texts into rows, so that a prefix which several share is computed once."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from lmbench.text import Ints, PrefixTree, Ragged, spans
+
+
+@dataclass(frozen=True, eq=False)
+class Packed:
+    """Each row is a part of the prefix tree, in depth-first order, with the path to its root."""
+
+    rows: Ragged
+    depths: Ragged
+    places: Ints
+    """For each value of the original texts, where in `rows.values` it is computed."""
+
+    @classmethod
+    def of(cls, texts: Ragged, room: int) -> Self:
+        """A row holds `room` tokens besides its first text's shared path. With 0, one text."""
+        tree = PrefixTree.of(texts)
+        lengths, skipped = tree.rows.lengths, tree.shared.copy()
+        sizes: list[int] = []
+        free = 0
+        for n in np.flatnonzero(lengths > tree.shared).tolist():
+            new = int(lengths[n] - skipped[n])
+            if new <= free:
+                sizes[-1] += new
+                free -= new
+            else:
+                sizes.append(int(lengths[n]))
+                # A long shared path is worth a longer row, as the next row must repeat it.
+                free = room and max(room - sizes[-1], int(skipped[n]) // 2)
+                skipped[n] = 0
+        kept, rows = spans(tree.rows.starts + skipped, lengths - skipped), np.array(sizes)
+        return cls(
+            Ragged(tree.rows.values[kept], rows),
+            Ragged(tree.rows.positions[kept], rows),
+            np.searchsorted(kept, tree.nodes),
+        )
