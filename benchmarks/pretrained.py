@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+import sys
 from functools import partial
 
 import numpy as np
@@ -56,6 +57,7 @@ def minicons(name, masked):
 
     if masked:
         model = scorer.MaskedLMScorer(name, "cpu")
+        model.tokenizer.batch_encode_plus = model.tokenizer.__call__  # Gone from transformers 5.
         whole = partial(model.sequence_score, PLL_metric="within_word_l2r")
     else:
         model = scorer.IncrementalLMScorer(name, "cpu")
@@ -105,6 +107,7 @@ def main(folder):
             best_rate(minicons(name, masked), requests, sizes),
         ]
         rows.append([name.split("/")[1], what, *theirs, ours, ours / max(filter(None, theirs))])
+        print(*rows[-1], file=sys.stderr)
     header = ["model", "input", "lm-eval", "minicons", "lmbench", "ratio to the better"]
     show("Pretrained models, texts a second", header, rows)
 

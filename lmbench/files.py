@@ -4,7 +4,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -20,6 +20,16 @@ def check_writable(path: Path) -> None:
     with file_errors(path), tempfile.TemporaryFile(dir=path.resolve().parent):
         if path.exists() and not (path.is_file() or path.is_dir()):
             raise InputError(f"{path}: not a regular file")
+        if path.exists() and not os.access(path, os.W_OK):
+            raise InputError(f"{path}: it is read-only")
+
+
+def check_replaceable(path: Path, mark: bytes, what: str) -> None:
+    """Output replaces only earlier output of its kind, which has `mark` near its start."""
+    check_writable(path)
+    with file_errors(path), suppress(FileNotFoundError), path.open("rb") as file:
+        if (start := file.read(100)).strip() and mark not in start:
+            raise InputError(f"{path}: it exists and is not {what}; name another --out")
 
 
 @contextmanager
@@ -32,7 +42,7 @@ def replacing(path: Path) -> Iterator[Path]:
     ):
         draft, old = Path(scratch, target.name), Path(scratch, f"{target.name}.old")
         yield draft
-        for file in draft.iterdir() if draft.is_dir() else [draft]:
+        for file in filter(Path.is_file, [draft, *draft.rglob("*")]):
             with file.open("r+b") as written:
                 os.fsync(written)
         if target.exists():

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pytest
 from hypothesis import HealthCheck, settings
 
-from lmbench.cli import main
+from lmbench.cli import log, main
 
 settings.register_profile(
     "seeded",
@@ -39,6 +39,8 @@ def cli(capsys, monkeypatch, tmp_path):
     def call(*arguments):
         monkeypatch.setattr(sys, "argv", ["lmbench", *map(str, arguments)])
         capsys.readouterr()
+        for name in "handlers", "propagate":  # The command takes over its logger.
+            monkeypatch.setattr(log, name, getattr(log, name))
         with pytest.raises(SystemExit) as stop:
             main()
         return Finished(stop.value.code or 0, *capsys.readouterr())

@@ -33,3 +33,28 @@ KINDS = [
 def combinations(context):
     [kind] = (n for n, stems in enumerate(STEMS) if re.match(stems, context[-2]))
     return set(KINDS[kind].split())
+
+
+def nested_agreement(context):
+    """Subjects go on a stack, and each verb takes one off."""
+    subjects, _, verbs = re.split(
+        r" (?=(like|see|help|know|follow|admire)s?\b)|$", " ".join(context), maxsplit=1
+    )
+    stack = subjects.split(" that ")
+    plural = stack[-1 - len(verbs.split())].endswith("s")
+    stems = ["like", "see", "help", "know", "follow", "admire", "run", "sleep", "smile", "wait"]
+    return {stem if plural else f"{stem}s" for stem in stems}
+
+
+def anaphora(context):
+    clause = " ".join(context[:-1]).split(" that ")[-1]
+    antecedent = re.split(" (?:near|beside|behind|under|above|by) ", clause)[0].split()[-1]
+    if re.search("[^s]s$", antecedent):
+        return {"themselves"}
+    feminine = re.search("ess$|queen|mother|daughter|sister|girl|wife", antecedent)
+    return {"herself" if feminine else "himself"}
+
+
+def recall(context):
+    facts = dict(re.findall(r"(\w+) has the (\w+) \.", " ".join(context).split(" so ")[0]))
+    return {facts[context[-3]]}

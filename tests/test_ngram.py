@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import lmbench
 from lmbench.api import Requests
-from lmbench.items import credit
+from lmbench.kinds import credit
 from lmbench.text import Texts
 from support import NGRAMS, build, logprobs, next_words
 

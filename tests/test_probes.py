@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import lmbench
 import oracles
 from lmbench.api import ModelSpec, NoOptions, Properties, Setting
-from lmbench.items import CrossedSets, credit
+from lmbench.kinds import CrossedSets, credit
 from lmbench.registry import Task
 from support import REGISTRY, ladder
 
@@ -36,6 +36,11 @@ PROBES = {
         nouns=st.integers(1, 5),
     ),
     "copying": spec("copying", lengths=levels(st.integers(1, 20)), trained=st.integers(1, 9)),
+    "nested-agreement": spec(
+        "nested-agreement", depths=levels(st.integers(1, 6)), trained=st.integers(1, 4)
+    ),
+    "anaphora": spec("anaphora", distractors=levels(st.integers(0, 12)), trained=st.integers(0, 4)),
+    "recall": spec("recall", pairs=levels(st.integers(2, 6)), trained=st.integers(2, 6)),
     "combinations": spec("combinations", held_out=levels(st.integers(1, 7).map(lambda n: n / 8))),
 }
 each_probe = pytest.mark.parametrize("probe", PROBES)
@@ -93,6 +98,10 @@ def test_whatever_cannot_see_the_cue_scores_exactly_chance(probe, data, seed, wi
     for run in lmbench.run(models, data.draw(PROBES[probe]), seed=seed).runs:
         assert run.blind or run.model not in {"uniform", "ngram:1"}
         for part in run.parts.values():
+            assert not part.blind or part.metrics["accuracy"] == pytest.approx(
+                part.chance, abs=1e-12
+            )
+        for part in run.slices:
             assert not part.blind or part.outcome("accuracy") == pytest.approx(part.chance)
 
 

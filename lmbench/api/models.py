@@ -33,6 +33,8 @@ class Properties:
     """Its training is random, so it runs with several seeds."""
     needs_source: bool = False
     """It is an encoder-decoder."""
+    weights: str = ""
+    """What identifies pretrained weights that no option names as a file, such as a commit."""
 
 
 @dataclass(frozen=True)

@@ -83,6 +83,17 @@ def build_options(kind: type[T], arguments: Mapping[str, object]) -> T:
     return kind(**values)
 
 
+def relative_to(folder: Path, options: T) -> T:
+    """The options with each path, and each text that starts with `./` or `../`, under `folder`."""
+    moved: dict[str, Any] = {
+        name: folder / value if isinstance(value, Path) else str(folder / value)
+        for name in _fields(options)
+        if isinstance(value := getattr(options, name), Path)
+        or (isinstance(value, str) and value.startswith(("./", "../")))
+    }
+    return dataclasses.replace(options, **moved)  # type: ignore[type-var]
+
+
 def option_values(options: Any) -> dict[str, Any]:
     """The options as JSON values."""
     values: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(options, enc_hook=str))

@@ -17,6 +17,8 @@ class Example(NamedTuple):
     prompt: Words
     answer: Words
     rest: Words = ()
+    every: int = 1
+    """Of the answer's words, each so-manyth is one that the objective `answers` trains."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,10 @@ class Rows:
             return cls(texts, None, sources)
         ids, answers = texts.ids, np.array([len(example.answer) for example in examples])
         into_answer = ids.positions - sources[ids.rows]
-        trained = (into_answer >= 0) & (into_answer < answers[ids.rows])
+        every = np.array([example.every for example in examples])[ids.rows]
+        trained = (
+            (into_answer >= 0) & (into_answer < answers[ids.rows]) & (into_answer % every == 0)
+        )
         return cls(texts, np.where(trained, ids.values, -1), sources)
 
     def __len__(self) -> int:

@@ -1,7 +1,7 @@
 """How a plugin declares a task."""
 
 import random
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, Protocol, Self
 
@@ -77,6 +77,9 @@ class Items(Protocol):
 
     def fingerprint(self) -> str:
         """A hash that changes whenever the items do."""
+
+    def __iter__(self) -> Iterator[object]:
+        """Each item. `lmbench items` shows its `str`, and its `slices` if it has any."""
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,10 @@ import io
 import logging
 import sys
 
-from lmbench.cli.commands import app
+from lmbench.cli import plugins, results, running  # noqa: F401  (In the order of --help.)
+from lmbench.cli.app import app, log
 from lmbench.errors import InputError, explain
 from lmbench.render import printable
-
-log = logging.getLogger("lmbench")
 
 
 class _Plain(logging.Formatter):

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+from lmbench.errors import InputError
 from lmbench.render import Format
 from lmbench.text import Split
 
@@ -14,9 +15,22 @@ OneModel = Annotated[str, Option("--model", "-m", metavar=SPEC, help="See `lmben
 Train = Annotated[Path | None, Option(help="Training text: one text a line, a file or a folder.")]
 Dev = Annotated[Path | None, Option(help="Development text. [default: a share of --train]")]
 Splitting = Annotated[Split | None, Option(help="What a word is. [default: words]")]
-Seed = Annotated[int, Option(help="The first seed.")]
+Seed = Annotated[int, Option(help="The random seed.")]
 Device = Annotated[str, Option(metavar="auto|cpu|cuda[:N]|mps", help="Where models run.")]
 Style = Annotated[Format, Option("--format", "-f", case_sensitive=False, help="How to print.")]
 Plugins = Annotated[
     list[Path] | None, Option("--plugin", metavar="FILE.py", help="Load a plugin file. Repeatable.")
 ]
+Limit = Annotated[int, Option(min=0, help="How many from each slice; 0 for all.")]
+
+
+def parse_sweep(texts: list[str]) -> dict[str, list[str]]:
+    sweep: dict[str, list[str]] = {}
+    for text in texts:
+        key, _, values = text.partition("=")
+        if not values:
+            raise InputError(f"--sweep {text}: expected KEY=V1,V2")
+        sweep.setdefault(key.strip().replace("-", "_"), []).extend(
+            map(str.strip, values.split(","))
+        )
+    return sweep

@@ -60,6 +60,8 @@ class Family(Generic[O]):
 
         own = automatic(training) | dict(self.defaults(options, training))
         settled = replace(options, **{k: v for k, v in own.items() if getattr(options, k) is None})
+        if training.budget and not training.budget.steps:  # The task wants the untrained model.
+            settled = replace(settled, steps=0)
         with seeded(training.seed, training.device):
             return train(self.assemble(settled, Vocabulary.of(training.rows.texts)), training)
 

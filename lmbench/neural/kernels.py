@@ -6,21 +6,24 @@ from functools import cache
 from typing import Any, Literal
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 
 @contextmanager
-def exact() -> Iterator[None]:
+def exact(*, cudnn: bool = True) -> Iterator[None]:
     """Full float32. By default cuDNN rounds to TF32, which moves scores by more than 0.001."""
     backends: Any = torch.backends
     layers = (backends.cudnn.rnn, backends.cudnn.conv, backends.cuda.matmul)
     before = [layer.fp32_precision for layer in layers]
     for layer in layers:
         layer.fp32_precision = "ieee"
+    had_cudnn = backends.cudnn.enabled
+    backends.cudnn.enabled = cudnn and had_cudnn
     try:
         yield
     finally:
+        backends.cudnn.enabled = had_cudnn
         for layer, precision in zip(layers, before, strict=True):
             layer.fp32_precision = precision
 
@@ -55,3 +58,52 @@ def fast_linear(
     if gelu:
         return lambda x: functional.gelu(functional.linear(x, weight, bias), approximate=gelu)
     return lambda x: functional.linear(x, weight, bias)
+
+
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None, least: int = 2**22) -> Tensor:
+    """`functional.linear` with gradients, through oneDNN if it takes `least` products or more.
+
+    oneDNN compiles a kernel for each new shape, so where shapes vary `least` should be high.
+    """
+    if x.numel() * len(weight) < least or x.dtype != weight.dtype or not suits_onednn(weight):
+        return functional.linear(x, weight, bias)
+    flat: Tensor = _Linear.apply(x.reshape(-1, x.shape[-1]), weight, bias)  # type: ignore[no-untyped-call]
+    return flat.unflatten(0, x.shape[:-1]) if x.ndim > 1 else flat[0]
+
+
+@contextmanager
+def fast_linears(module: nn.Module) -> Iterator[None]:
+    """For a while, every plain `nn.Linear` in the module goes through `linear`."""
+    layers: list[Any] = [
+        m for m in module.modules() if type(m) is nn.Linear and "forward" not in vars(m)
+    ]
+    for layer in layers:
+        layer.forward = lambda x, layer=layer: linear(x, layer.weight, layer.bias)
+    try:
+        yield
+    finally:
+        for layer in layers:
+            del layer.forward
+
+
+def _product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    product: Tensor = torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+    return product
+
+
+class _Linear(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        context.save_for_backward(x, weight)
+        return _product(x, weight.contiguous(), bias)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
+        (x, weight), gradient = context.saved_tensors, gradient.contiguous()
+        bias = gradient.sum(0) if context.needs_input_grad[2] else None
+        # oneDNN copies its first operand if that is transposed, so the narrower one goes first.
+        narrow = x.shape[1] < gradient.shape[1]
+        by_weight = (
+            _product(x.T, gradient.T).T if narrow else _product(gradient.T, x.contiguous().T)
+        )
+        return _product(gradient, weight.contiguous().T), by_weight, bias

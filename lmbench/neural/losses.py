@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from lmbench.neural.batches import Batch
+from lmbench.neural.kernels import linear
 from lmbench.neural.network import Network
 from lmbench.text import Floats
 
@@ -60,10 +61,11 @@ class SampledSoftmax:
         words = np.flatnonzero(included)
         chance = 1 - (1 - drawn[words]) * np.exp(-len(batch.labels) * shares[words])
         index, correction = torch.as_tensor(words), torch.as_tensor(np.log(chance)).float()
-        logits = functional.linear(
+        logits = linear(
             network(*map(torch.as_tensor, batch[:3])),
             network.output.index_select(0, index),
             network.bias[index] - correction,
+            least=2**26,
         )
         labels = torch.as_tensor(np.searchsorted(words, batch.labels))
         return functional.cross_entropy(logits, labels, reduction="sum")

@@ -56,7 +56,7 @@ class NeuralModel:
         last = torch.arange(1, len(ids) + 1, device=device) * ids.shape[1] - 1
         sources = torch.as_tensor(self._sources(right), device=device)
         # cuDNN differentiates a recurrent layer only in training mode.
-        with exact(), torch.enable_grad(), torch.backends.cudnn.flags(enabled=False):
+        with exact(cudnn=False), torch.enable_grad():
             x = self.network.eval().embed(torch.cat([start, ids[:, :-1]], 1))
             logits = self.network.logits(self.network.read(x, sources, last))
             margin = logits.gather(1, ids[:, -1:]) - logits.gather(1, others[:, -1:])

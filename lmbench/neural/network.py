@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from lmbench.errors import PluginError
+from lmbench.neural.kernels import linear
 from lmbench.neural.options import Options
 
 
@@ -42,4 +43,4 @@ class Network(nn.Module):
         return self.read(self.embed(ids), sources, places)
 
     def logits(self, states: Tensor) -> Tensor:
-        return functional.linear(states, self.output, self.bias)
+        return linear(states, self.output, self.bias, least=2**26)

@@ -1,16 +1,20 @@
 """The one trainer. It keeps the weights that did best on the development rows."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from itertools import chain, count
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from lmbench.api import Training, track
 from lmbench.errors import PluginError
 from lmbench.neural.batches import Batch, Pieces
-from lmbench.neural.losses import SAMPLE, SampledSoftmax, batch_loss
+from lmbench.neural.graphs import GraphedStep
+from lmbench.neural.kernels import fast_linears, suits_onednn
+from lmbench.neural.losses import SAMPLE, SampledSoftmax, batch_loss, full_loss
 from lmbench.neural.model import NeuralModel
 from lmbench.neural.network import Network
 from lmbench.neural.optimiser import Optimiser
@@ -23,7 +27,8 @@ from lmbench.text import Floats, Ints, Vocabulary, batches_by_length
 def seeded(seed: int, device: str) -> Iterator[None]:
     """Torch's generators start from `seed`, and are put back afterwards."""
     gpus = [torch.device(device)] if device.startswith("cuda") else []
-    with torch.random.fork_rng(gpus), torch.enable_grad():
+    current = torch.cuda.device(gpus[0]) if gpus else nullcontext()
+    with current, torch.random.fork_rng(gpus), torch.enable_grad():
         torch.manual_seed(seed)
         torch.set_flush_denormal(True)  # Vanishing gradients would otherwise slow a CPU manyfold.
         try:
@@ -34,55 +39,73 @@ def seeded(seed: int, device: str) -> Iterator[None]:
 
 def train(model: NeuralModel, training: Training) -> NeuralModel:
     network, options = model.network.to(training.device), model.options
+    if options.steps == 0:
+        return model
     fit, dev = (
         Pieces.of(rows, model.vocabulary, options.context, network.needs_source)
         for rows in training.held_out()
     )
-    if options.steps == 0:
-        return model
     counts = np.bincount(fit.labels[fit.labels >= 0], minlength=len(model.vocabulary))
-    rng = np.random.default_rng(training.seed)
     rates = np.zeros(len(counts)) if training.budget else unknown_rates(counts)
     expected = counts * (1 - rates)
     expected[Vocabulary.UNKNOWN_ID] += counts @ rates
-    sampled = (
-        SampledSoftmax(expected, rng) if len(counts) > 4 * SAMPLE and network.bias.is_cpu else None
-    )
-    model.details["softmax"] = "sampled" if sampled else "full"
-    with torch.no_grad():
+    with torch.no_grad():  # Start from the unigram model.
         network.bias.copy_(torch.as_tensor(np.log((expected + 1) / (expected + 1).mean())))
 
-    def batches() -> Iterator[Batch]:
-        while True:
-            yield from fit.with_unknowns(rates, rng).shuffled(options.batch, rng)
-
+    rng = np.random.default_rng(training.seed)
+    passes = (fit.with_unknowns(rates, rng).shuffled(options.batch, rng) for _ in count())
     steps_a_pass = math.ceil(len(fit) / options.batch)
     schedule = UntilFlat(steps_a_pass) if options.steps is None else Budgeted(options.steps)
-    optimiser = Optimiser(network.train(), options.decay)
-    labels_a_batch = counts.sum() / steps_a_pass
+    take_step = _step(model, fit, expected, counts.sum() / steps_a_pass, rng)
     best, kept = math.inf, {}
-    for step, batch in enumerate(track(batches(), "training", schedule.total), 1):
-        loss = sampled.loss(network, batch) if sampled else batch_loss(network, batch)
-        optimiser.step(loss / labels_a_batch, options.lr * schedule.factor(step))
-        if not schedule.checks_at(step):
-            continue
-        found = _development_loss(network, dev)
-        if not math.isfinite(found):
-            raise PluginError(
-                f"training diverged: the loss is {found} at step {step}; try a lower lr"
-            )
-        model.curve.append((step, found))
-        gain = best - found
-        if gain > 0:
-            best, kept = (
-                found,
-                {name: value.clone() for name, value in network.state_dict().items()},
-            )
-        if not schedule.goes_on(step, gain):
-            break
+    with fast_linears(network.train()):
+        for step, batch in enumerate(
+            track(chain.from_iterable(passes), "training", schedule.total), 1
+        ):
+            take_step(batch, options.lr * schedule.factor(step))
+            if not schedule.checks_at(step):
+                continue
+            loss = _development_loss(network, dev)
+            if not math.isfinite(loss):
+                raise PluginError(
+                    f"training diverged: the loss is {loss} at step {step}; try a lower lr"
+                )
+            model.curve.append((step, loss))
+            gain = best - loss
+            if gain > 0:
+                best, kept = (
+                    loss,
+                    {name: value.clone() for name, value in network.state_dict().items()},
+                )
+            if not schedule.goes_on(step, gain):
+                break
     network.load_state_dict(kept)
     model.steps = step
+    model.details["cuda_graph"] = getattr(take_step, "graph", None) is not None
     return model
+
+
+def _step(
+    model: NeuralModel, fit: Pieces, counts: Floats, usual_labels: float, rng: np.random.Generator
+) -> Callable[[Batch, float], None]:
+    """The fastest way to make one update on this device.
+
+    Losses are divided by the usual number of labels, so that words count alike in every batch.
+    """
+    network, optimiser = model.network, Optimiser(model.network, model.options.decay)
+    sampled = network.bias.is_cpu and len(counts) > 4 * SAMPLE
+    model.details["softmax"] = "sampled" if sampled else "full"
+    model.details["kernels"] = "onednn" if suits_onednn(network.bias) else "torch"
+    if network.bias.is_cuda:
+
+        def update(
+            ids: Tensor, sources: Tensor, places: Tensor, labels: Tensor, rate: Tensor
+        ) -> None:
+            optimiser.step(full_loss(network, ids, sources, places, labels) / usual_labels, rate)
+
+        return GraphedStep(update, network, fit, model.options.batch)
+    loss = SampledSoftmax(counts, rng).loss if sampled else batch_loss
+    return lambda batch, rate: optimiser.step(loss(network, batch) / usual_labels, rate)
 
 
 def unknown_rates(counts: Ints) -> Floats:

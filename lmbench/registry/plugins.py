@@ -26,10 +26,11 @@ class Registry:
         self._offers: dict[str, dict[str, list[tuple[Any, object]]]] = {
             kind: defaultdict(list) for kind in ("model", "task")
         }
+        self._sources: dict[str, Path | None] = {}
         self.broken: dict[str, str] = {}
         for point in entry_points(group="lmbench"):
             try:
-                self._add(point.load(), f"{point.name} ({point.value})")
+                self._add(point.load(), f"{point.name} ({point.value})", _source(point.module))
             except (Exception, SystemExit) as error:
                 self.broken[point.name] = explain(error)
         self.extra = [self._add_extra(plugin) for plugin in extra]
@@ -57,6 +58,16 @@ class Registry:
             raise InputError(self._clash(kind, name))
         return self._offers[kind][name][0]
 
+    def sources(self, kind: str, name: str) -> list[Path | None]:
+        """The code behind a model or task, wrappers included. None stands for a loose object."""
+        _, owner = self.find(kind, name.lower())
+        return [
+            self._sources[label]
+            for label, plugin in self._manager.list_name_plugin()
+            if plugin is owner
+            or any(i.wrapper or i.hookwrapper for i in self._hooks_of(plugin).values())
+        ]
+
     def implements(self, family: str, hook: str) -> bool:
         _, plugin = self.find("model", family)
         return hook in self._hooks_of(plugin)
@@ -79,14 +90,16 @@ class Registry:
         name = str(plugin) if isinstance(plugin, str | Path) else repr(plugin)
         try:
             loaded = _load_file(Path(plugin)) if isinstance(plugin, str | Path) else plugin
-            self._add(loaded, name)
+            self._add(
+                loaded, name, _source(loaded.__name__) if isinstance(loaded, ModuleType) else None
+            )
         except InputError:
             raise
         except (Exception, SystemExit) as error:
             raise InputError(f"the plugin {name} did not load: {explain(error)}") from error
         return loaded
 
-    def _add(self, plugin: object, name: str) -> None:
+    def _add(self, plugin: object, name: str, source: Path | None) -> None:
         """A module brings along the plugin objects that it holds, such as a neural `Family`."""
         members = vars(plugin) if isinstance(plugin, ModuleType) else {}
         parts = {name: plugin} | {
@@ -94,6 +107,7 @@ class Registry:
             for key, member in members.items()
             if hasattr(type(member), "lmbench_models")
         }
+        self._sources |= dict.fromkeys(parts, source)
         has_hooks = [self._register(part, label) for label, part in parts.items()]
         if not any(has_hooks):
             raise PluginError("it implements no lmbench hook; mark each one with @hookimpl")
@@ -137,6 +151,12 @@ class Registry:
             if kind == "model" and "lmbench_score" not in impls:
                 raise PluginError(f"it offers {spec.name} but does not implement lmbench_score")
         return offers
+
+
+def _source(module: str) -> Path | None:
+    """The folder of a module's top-level package, or its own file."""
+    file = getattr(sys.modules.get(module.partition(".")[0]), "__file__", None)
+    return file and (Path(file).parent if Path(file).stem == "__init__" else Path(file))
 
 
 def _load_file(path: Path) -> ModuleType:

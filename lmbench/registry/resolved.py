@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, Self
 
 from lmbench.api import ModelSpec, Properties, TaskSpec, Training
-from lmbench.api.options import build_options, parse_spec
+from lmbench.api.options import build_options, option_values, parse_spec, relative_to
 from lmbench.errors import InputError
 from lmbench.registry.plugins import Registry
 from lmbench.registry.saved import MANIFEST, SAVED, Saved
@@ -21,14 +22,14 @@ def _naming(text: str) -> Iterator[None]:
 
 
 def _parse(
-    registry: Registry, kind: str, text: str, changes: Mapping[str, object]
+    registry: Registry, kind: str, text: str, changes: Mapping[str, object], folder: Path
 ) -> tuple[Any, Any]:
     with _naming(text):
         name, arguments = parse_spec(text)
     is_saved = (kind, name) == ("model", SAVED.name)
     spec = SAVED if is_saved else registry.find(kind, name, [SAVED.name] * (kind == "model"))[0]
     with _naming(text):
-        return spec, build_options(spec.options, {**arguments, **changes})
+        return spec, relative_to(folder, build_options(spec.options, {**arguments, **changes}))
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,12 +40,19 @@ class Model:
     properties: Properties
     registry: Registry
     saved: Saved | None = None
+    sweep: Mapping[str, Any] = field(default_factory=dict)
+    """The options that a sweep has set."""
 
     @classmethod
     def resolve(
-        cls, registry: Registry, text: str, label: str = "", changes: Mapping[str, object] = {}
+        cls,
+        registry: Registry,
+        text: str,
+        label: str = "",
+        changes: Mapping[str, object] = {},
+        folder: Path = Path(),
     ) -> Self:
-        spec, options = _parse(registry, "model", text, changes)
+        spec, options = _parse(registry, "model", text, changes, folder)
         saved = Saved.read(options.path) if spec is SAVED else None
         if saved:
             with _naming(str(options.path)):
@@ -52,8 +60,11 @@ class Model:
                 options = build_options(spec.options, saved.manifest.options)
         properties = spec.properties(options) if callable(spec.properties) else spec.properties
         if saved:
-            properties = replace(properties, pretrained=True, stochastic=False)
-        return cls(label or text, spec, options, properties, registry, saved)
+            properties = replace(
+                properties, pretrained=True, stochastic=False, weights=saved.checksum
+            )
+        sweep = {key: value for key, value in option_values(options).items() if key in changes}
+        return cls(label or text, spec, options, properties, registry, saved, sweep)
 
     def call(self, hook: str, **arguments: object) -> Any:
         return self.registry.call(self.spec.name.lower(), f"lmbench_{hook}", **arguments)
@@ -82,8 +93,8 @@ class Task:
     options: Any
 
     @classmethod
-    def resolve(cls, registry: Registry, text: str, label: str = "") -> Self:
-        return cls(label or text, *_parse(registry, "task", text, {}))
+    def resolve(cls, registry: Registry, text: str, label: str = "", folder: Path = Path()) -> Self:
+        return cls(label or text, *_parse(registry, "task", text, {}, folder))
 
     @property
     def generated(self) -> bool:

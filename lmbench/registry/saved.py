@@ -41,6 +41,10 @@ class Saved:
     manifest: Manifest
     state: State
 
+    @property
+    def checksum(self) -> str:
+        return hashlib.sha256(msgspec.json.encode(self.manifest)).hexdigest()
+
     @classmethod
     def read(cls, path: Path) -> Self:
         import safetensors.numpy

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from lmbench.results import Run, Summary
+from lmbench.results import Run, Summary, candidates
 
 _COUNTS = {"ties": "ties", "windowed": "texts longer than its context"}
 
@@ -31,9 +31,11 @@ def _of_model(model: Summary) -> Iterator[str]:
     undone = [run for run in model.runs if run.status != "ok"]
     for status, reason in dict.fromkeys((run.status, run.reason) for run in undone):
         seeds = _seeds([run for run in undone if run.reason == reason], model)
-        yield f"{status}{seeds}: {reason}"
+        yield f"{status}{seeds}: {reason}".removesuffix(": ")
     if model.done and model.done[0].reason:
         yield f"partly n/a: {model.done[0].reason}"
+    if model.runs[0].sweep:
+        yield from _sweep(model)
     if runs := model.unlearned:
         yield f"not learned in {runs[0].steps:,} steps{_seeds(runs, model)}"
     counts = model.done[0].counts if model.done else {}
@@ -44,6 +46,23 @@ def _of_model(model: Summary) -> Iterator[str]:
         found.append(f"{apart:,} items set apart as too long")
     if found:
         yield ", ".join(found) + _seeds(model.done[:1], model)
+
+
+def _sweep(model: Summary) -> Iterator[str]:
+    def spelt(run: Run) -> str:
+        return ",".join(f"{key}={value}" for key, value in run.sweep.items())
+
+    losses = "; ".join(f"{spelt(runs[0])} {loss:.4f}" for loss, runs in candidates(model.tried))
+    yield f"chose {spelt(model.runs[0])} by development loss in nats ({losses})"
+    for key, value in model.runs[0].sweep.items():
+        grid = {run.sweep[key] for run in model.tried}
+        if (
+            len(grid) > 1
+            and type(value) in (int, float)
+            and None not in grid
+            and value in (min(grid), max(grid))
+        ):
+            yield f"the best {key} is at the edge of its grid"
 
 
 def _seeds(runs: Sequence[Run], model: Summary) -> str:

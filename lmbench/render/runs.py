@@ -1,6 +1,6 @@
 """The tables of a result file: one for each task, with models side by side."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from statistics import fmean
 
@@ -9,6 +9,7 @@ from lmbench.render.notes import notes
 from lmbench.results import (
     Estimate,
     Figures,
+    Floor,
     Measured,
     Reach,
     Results,
@@ -24,7 +25,54 @@ def format_results(results: Results, style: Format = "table") -> str:
         return results.to_json()
     if style == "csv":
         return render([_tidy(results)], style)
-    return render([task_table(*task) for task in summarise(results.runs).items()], style)
+    tasks = summarise(results.runs)
+    tables = [task_table(*task) for task in tasks.items()]
+    tables += [overview(tasks)] if len(tasks) > 1 else []
+    tables += [_floors(results.floors)] if results.floors else []
+    return render(tables, style)
+
+
+def overview(tasks: Mapping[str, Sequence[Summary]]) -> Table:
+    """Models against tasks."""
+    names = dict.fromkeys(model.model for models in tasks.values() for model in models)
+    cells = {(m.model, task): _headline(m) for task, models in tasks.items() for m in models}
+    rows = [[name, *(cells.get((name, task), "") for task in tasks)] for name in names]
+    note = "Each task's first metric, within the trained range if there is one; (the median reach)."
+    return Table("summary", ["", *tasks], rows, [note])
+
+
+def _headline(model: Summary) -> str:
+    if not model.done:
+        return model.runs[0].status
+    first = model.done[0]
+    name = next(iter(first.metrics), "")
+    ladder = next(iter(first.reach), None)
+    trained = [part.name for part in first.slices if part.trained and part.ladder == ladder]
+    estimates = [e.mean for part in trained or [""] if (e := model.estimate(part, name))]
+    text = figure(fmean(estimates), name) if estimates else "too long"
+    if ladder is None:
+        return text
+    reaches = sorted((run.reach[ladder] for run in model.done), key=lambda r: r.level or -1)
+    return f"{text} ({_reach(reaches[(len(reaches) - 1) // 2])})"
+
+
+def _floors(floors: Sequence[Floor]) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            floor.model,
+            floor.task,
+            Measured(floor.slice).name,
+            floor.metric,
+            floor.at_least,
+            floor.at_most,
+            "no such figure" if floor.found is None else figure(floor.found, floor.metric),
+            "holds" if floor.holds else "FAILS",
+        ]
+        for floor in floors
+    ]
+    return Table(
+        "floors", ["model", "task", "slice", "metric", "at least", "at most", "found", ""], rows
+    )
 
 
 def task_table(task: str, models: Sequence[Summary]) -> Table:
@@ -58,7 +106,12 @@ def _section(name: str, models: Sequence[Summary]) -> Iterator[list[Cell]]:
         seeds = [" ".join(figure(v, name) for v in e.values) if e else "" for e in whole]
         yield plain("each seed", seeds)
     runs = [run for model in models for run in model.done]
-    slices = {part.name: part for run in runs for part in run.slices if name in part.metrics}
+    slices = {
+        part.name: part
+        for run in runs
+        for part in run.slices
+        if name in part.metrics or (part.too_long and name in run.metrics)
+    }
     for ladder, levels in groupby(slices.values(), lambda part: part.ladder):
         trained = None
         for part in levels:
@@ -117,13 +170,26 @@ def _reach(reach: Reach | None) -> str:
 def _tidy(results: Results) -> Table:
     """One row for each run, slice and metric."""
     labels = list(dict.fromkeys(key for run in results.runs for s in run.slices for key in s.by))
+    swept = list(dict.fromkeys(key for run in results.runs for key in run.sweep))
     rows: list[list[Cell]] = []
     for run in results.runs:
+        setting = [*map(run.sweep.get, swept), int(run.chosen)] if swept else []
         for part in run.parts.values():
             by = part.by if isinstance(part, Measured) else {}
-            place: list[Cell] = [run.model, run.task, run.seed, run.status, *map(by.get, labels)]
+            place: list[Cell] = [
+                run.model,
+                run.task,
+                run.seed,
+                run.status,
+                *setting,
+                *map(by.get, labels),
+            ]
             for name in part.metrics or [""]:
                 low, high = part.intervals.get(name, (None, None))
                 rows += [[*place, name, part.metrics.get(name), low, high, part.items, part.chance]]
     figures = ["metric", "value", "low", "high", "items", "chance"]
-    return Table("", ["model", "task", "seed", "status", *labels, *figures], rows)
+    return Table(
+        "",
+        ["model", "task", "seed", "status", *swept, *["chosen"][: len(swept)], *labels, *figures],
+        rows,
+    )

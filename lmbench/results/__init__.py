@@ -2,6 +2,7 @@
 
 from lmbench.results.document import (
     Figures,
+    Floor,
     Measured,
     Provenance,
     Reach,
@@ -10,13 +11,17 @@ from lmbench.results.document import (
     Shortcut,
     to_json,
 )
-from lmbench.results.measuring import measure
+from lmbench.results.floors import judge_floors
+from lmbench.results.measuring import SOLVED, measure
 from lmbench.results.metrics import Metric, metric
 from lmbench.results.summary import Estimate, Summary, summarise
+from lmbench.results.sweeps import candidates, mark_chosen
 
 __all__ = [
+    "SOLVED",
     "Estimate",
     "Figures",
+    "Floor",
     "Measured",
     "Metric",
     "Provenance",
@@ -25,6 +30,9 @@ __all__ = [
     "Run",
     "Shortcut",
     "Summary",
+    "candidates",
+    "judge_floors",
+    "mark_chosen",
     "measure",
     "metric",
     "summarise",

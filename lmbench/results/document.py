@@ -45,11 +45,17 @@ class Figures(msgspec.Struct, kw_only=True):
     """Items set apart because the model cannot read them at once."""
     outcomes: dict[str, str] = {}
     """For each metric, every item's outcome, packed."""
+    weights: dict[str, str] = {}
+    """Likewise the items' weights, where they are not all one."""
     errors: str = ""
     """The first items that were not wholly right, by number, packed."""
 
     def outcome(self, metric: str) -> Floats:
-        return np.frombuffer(_unpack(self.outcomes[metric]), "<f4").astype(np.float64)
+        return _numbers(self.outcomes[metric])
+
+    def weight(self, metric: str) -> Floats:
+        packed = self.weights.get(metric)
+        return _numbers(packed) if packed else np.ones_like(self.outcome(metric))
 
     def wrong_items(self) -> dict[int, str]:
         return msgspec.json.decode(_unpack(self.errors), type=dict[int, str]) if self.errors else {}
@@ -73,7 +79,7 @@ class Measured(Figures):
 
 
 class Provenance(msgspec.Struct, kw_only=True):
-    """What a run was made from. Equal provenance gives equal figures."""
+    """What a run was made from."""
 
     family: str = ""
     options: dict[str, Any] = {}
@@ -90,6 +96,8 @@ class Provenance(msgspec.Struct, kw_only=True):
     device: str = ""
     threads: int = 0
     versions: dict[str, str] = {}
+    key: str = ""
+    """A hash of all that went in, code included. `--resume` keeps a run only if it still holds."""
 
 
 class Run(Figures):
@@ -98,8 +106,12 @@ class Run(Figures):
     model: str
     task: str
     seed: int
-    status: Literal["ok", "n/a", "failed"] = "ok"
+    status: Literal["ok", "n/a", "failed", "pending"] = "ok"
     reason: str = ""
+    sweep: dict[str, Any] = {}
+    chosen: bool = True
+    """False if another setting of the sweep had a lower development loss."""
+    dev_loss: float | None = None
     reach: dict[str, Reach] = {}
     slices: list[Measured] = []
     counts: dict[str, int] = {}
@@ -117,9 +129,32 @@ class Run(Figures):
         return {"": self} | {part.name: part for part in self.slices}
 
 
+class Floor(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
+    """A bound on the mean over seeds. With no model or no task, it holds for all."""
+
+    model: str | None = None
+    task: str | None = None
+    slice: dict[str, str | int | float] = {}
+    metric: str = "accuracy"
+    at_least: float | None = None
+    at_most: float | None = None
+    found: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.at_least is None and self.at_most is None:
+            raise ValueError("a floor needs at_least or at_most")
+
+    @property
+    def holds(self) -> bool:
+        low = -math.inf if self.at_least is None else self.at_least
+        high = math.inf if self.at_most is None else self.at_most
+        return self.found is not None and low - 1e-12 <= self.found <= high + 1e-12
+
+
 class Results(msgspec.Struct, kw_only=True):
     schema: int = SCHEMA
     runs: list[Run]
+    floors: list[Floor] = []
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
@@ -134,7 +169,12 @@ class Results(msgspec.Struct, kw_only=True):
 
     @property
     def failed(self) -> list[Run]:
-        return [run for run in self.runs if run.status == "failed"]
+        return [run for run in self.runs if run.status in {"failed", "pending"}]
+
+    @property
+    def passed(self) -> bool:
+        """Every run finished, and every floor holds."""
+        return not self.failed and all(floor.holds for floor in self.floors)
 
 
 def to_json(document: object) -> str:
@@ -155,6 +195,10 @@ def to_json(document: object) -> str:
 
 def pack(data: bytes) -> str:
     return base64.b64encode(zlib.compress(data, 1)).decode()
+
+
+def _numbers(packed: str) -> Floats:
+    return np.frombuffer(_unpack(packed), "<f4").astype(np.float64)
 
 
 def _unpack(packed: str) -> bytes:

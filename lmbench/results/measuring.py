@@ -47,7 +47,11 @@ def _join(tallies: Sequence[Tally]) -> Tally:
         np.concatenate([tally.values for tally in tallies]),
         np.concatenate([_weights(tally) for tally in tallies]),
         list(chain.from_iterable(tally.items for tally in tallies)),
-        first.chance,
+        None
+        if first.chance is None
+        else float(
+            np.average([t.chance or 0 for t in tallies], weights=[len(t.values) for t in tallies])
+        ),
         {rule: np.concatenate([t.shortcuts[rule] for t in tallies]) for rule in first.shortcuts},
         min(shared, default=None),
     )
@@ -78,6 +82,8 @@ def _add_metric(figures: Figures, tally: Tally) -> None:
     figures.metrics[tally.metric] = kind.of_mean(mean) if kind.of_mean else mean
     if kind.quality:
         figures.outcomes[tally.metric] = pack(tally.values.astype("<f4").tobytes())
+        if (weights != 1).any() or len(weights) < (~np.isnan(tally.values)).sum():
+            figures.weights[tally.metric] = pack(_weights(tally).astype("<f4").tobytes())
         if interval := over_items(values, weights, kind):
             figures.intervals[tally.metric] = interval
 

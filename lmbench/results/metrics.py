@@ -31,6 +31,7 @@ _METRICS = {
     "unknown_rate": Metric("share of unknown words", quality=False),
     "unseen_rate": Metric("share of n-grams unseen in training", quality=False),
     "coverage": Metric("share of questions covered", quality=False),
+    "gradient_slope": Metric("slope of the log gradient norm, in nats a word", quality=False),
     "log10_gradient": Metric("log10 of the gradient norm", quality=False, digits=2),
 }
 

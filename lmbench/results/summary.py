@@ -26,7 +26,12 @@ class Estimate:
 @dataclass(frozen=True)
 class Summary:
     model: str
-    runs: list[Run]
+    tried: list[Run]
+    """Every run, with the settings of a sweep that were not chosen."""
+
+    @cached_property
+    def runs(self) -> list[Run]:
+        return [run for run in self.tried if run.chosen] or self.tried[:1]
 
     @cached_property
     def done(self) -> list[Run]:

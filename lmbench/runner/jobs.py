@@ -1,130 +1,90 @@
 """One job: the runs that share a built model."""
 
 import logging
-import sys
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
-from functools import cache, cached_property
-from importlib.metadata import version
-from pathlib import Path
+from copy import deepcopy
+from dataclasses import dataclass
 
-import msgspec
+import numpy as np
+from msgspec.structs import replace
 
-from lmbench.api import Episode, Rows, Setting, Tally, Training
-from lmbench.api.options import option_values
+from lmbench.api import Episode, Requests, Rows, Tally, Training
 from lmbench.errors import InputError, NotApplicableError, explain
-from lmbench.items import fingerprint
-from lmbench.registry import NEEDS_SOURCE, Built, Model, Task
-from lmbench.results import Provenance, Run, measure
+from lmbench.registry import NEEDS_SOURCE, Built, Model
+from lmbench.results import Run, measure
+from lmbench.runner import provenance
 from lmbench.runner.corpus import Corpus
-from lmbench.runner.devices import limited_to
+from lmbench.runner.devices import choose_device, limited_to
+from lmbench.runner.trials import Trial
 
 log = logging.getLogger("lmbench")
 
 
 @dataclass(frozen=True, eq=False)
-class Test:
-    """A task under one seed. Every model gets the same episodes."""
-
-    task: Task
-    setting: Setting
-
-    @cached_property
-    def episodes(self) -> Sequence[Episode]:
-        return self.task.spec.episodes(self.task.options, self.setting)
-
-    @cached_property
-    def items_hash(self) -> str:
-        parts = (items.fingerprint() for episode in self.episodes for items in episode.items)
-        return fingerprint(*parts)[:16]
-
-
-@dataclass(frozen=True, eq=False)
 class Job:
     model: Model
-    tests: Sequence[tuple[Test, int]]
-    """Each with the seed of its run."""
+    pending: Sequence[tuple[Trial, Run]]
+    """Each trial with the record of its run, yet to be filled in."""
     corpus: Corpus
     device: str
-    threads: int
-
-    def blank(self, test: Test, seed: int) -> Run:
-        """The record of a run before it is made."""
-        model, task = self.model, test.task
-        options = option_values(task.options)
-        files = [
-            f.name for f in fields(task.options) if isinstance(getattr(task.options, f.name), Path)
-        ]
-        provenance = Provenance(
-            family=model.spec.name,
-            options=option_values(model.options),
-            zero_shot=model.properties.pretrained,
-            stochastic=model.properties.stochastic,
-            convention={"unit": "nats"} | ({} if task.generated else {"split": self.corpus.split}),
-            task_name=task.spec.name,
-            task_version=task.spec.version,
-            task_options={name: value for name, value in options.items() if name not in files},
-            generated=task.generated,
-            device=self.device,
-            threads=self.threads,
-        )
-        return Run(model.label, task.label, seed, provenance=provenance)
+    threads: int = 1
 
     def runs(self) -> Iterator[Run]:
         """Each run as it ends. One that fails is recorded, and the others go on."""
-        on_corpus: list[object] = []
-        for test, seed in self.tests:
-            run = self.blank(test, seed)
+        shared: list[object] = []
+        for trial, blank in self.pending:
+            run = replace(deepcopy(blank), status="ok")
             try:
                 with limited_to(self.threads):
-                    self._fill(run, test, on_corpus)
+                    self._fill(run, trial, shared)
             except NotApplicableError as lack:
-                run = msgspec.structs.replace(
-                    self.blank(test, seed), status="n/a", reason=str(lack)
-                )
+                run = replace(blank, status="n/a", reason=str(lack))
             except Exception as error:
                 if isinstance(error, InputError) and self.model.properties.pretrained:
                     raise  # Its files are the user's input, read only now.
                 log.debug("%s failed on %s", run.model, run.task, exc_info=True)
-                run = failure(self.blank(test, seed), explain(error))
+                run = replace(blank, status="failed", reason=explain(error))
             yield run
 
-    def _fill(self, run: Run, test: Test, on_corpus: list[object]) -> None:
+    def _fill(self, run: Run, trial: Trial, shared: list[object]) -> None:
+        device = choose_device(self.device, self.model)
         tallies: list[Tally] = []
         counts: Counter[str] = Counter()
-        seconds = {"build": 0.0, "score": 0.0}
-        trained_on = []
-        for episode in test.episodes:
+        building = scoring = 0.0
+        trainings, losses = [], []
+        for episode in trial.episodes:
             start = time.perf_counter()
-            training = training_for(self.model, episode, self.corpus, run.seed, self.device)
+            training = training_for(self.model, episode, self.corpus, run.seed, device)
             if episode.train is not None and not self.model.properties.pretrained:
                 model = self.model.build(training)
             else:
-                on_corpus[:] = on_corpus or [self.model.build(training)]
-                [model] = on_corpus
+                shared[:] = shared or [self.model.build(training)]
+                [model] = shared
             built, ready = Built(self.model, model), time.perf_counter()
             for items in episode.items:
                 try:
                     measurement = items.measure(built)
-                except NotApplicableError as lack:  # Its other items still count.
+                except NotApplicableError as lack:  # The other items still count.
                     run.reason = str(lack)
-                    continue
-                tallies += measurement.tallies
-                counts.update(measurement.counts)
+                else:
+                    tallies += measurement.tallies
+                    counts.update(measurement.counts)
             counts.update(built.counts)
-            seconds["build"] += ready - start
-            seconds["score"] += time.perf_counter() - ready
-            trained_on += [training.train, training.dev]
-            _record(run, built)
+            building, scoring = building + ready - start, scoring + time.perf_counter() - ready
+            provenance.record_model(run, built)
+            trainings.append(training)
+            if built.description.curve:
+                losses.append(min(loss for _, loss in built.description.curve))
+            elif self.model.sweep and training.dev is not None:
+                losses.append(_loss(built, training.dev))
         if not tallies:
             raise NotApplicableError(run.reason)
         measure(run, tallies, self.model.properties.window)
-        run.counts = dict(counts)
-        run.seconds = {phase: round(spent, 3) for phase, spent in seconds.items()}
-        run.provenance.items_hash = test.items_hash
-        run.provenance.train_hash = _hash(trained_on)
+        run.counts, run.dev_loss = dict(counts), float(np.mean(losses)) if losses else None
+        run.seconds = {"build": round(building, 3), "score": round(scoring, 3)}
+        provenance.record_work(run, trial, trainings, self.threads)
 
 
 def training_for(
@@ -141,30 +101,8 @@ def training_for(
     return training
 
 
-def failure(blank: Run, reason: str) -> Run:
-    return msgspec.structs.replace(blank, status="failed", reason=reason)
-
-
-def _record(run: Run, built: Built) -> None:
-    description, provenance = built.description, run.provenance
-    run.parameters, run.steps = description.parameters, description.steps
-    run.curves += [list(description.curve)] if description.curve else []
-    run.details.update(description.details)
-    provenance.options.update(description.options)
-    provenance.convention.update({**built.convention, **description.convention})
-    if built.vocabulary is not None:
-        provenance.vocabulary_hash = fingerprint(sorted(built.vocabulary.words))[:16]
-    loaded = [name for name in ("numpy", "torch", "transformers") if name in sys.modules]
-    provenance.versions = {"python": sys.version.split()[0], "lmbench": _own_version()} | {
-        name: str(sys.modules[name].__version__) for name in loaded
-    }
-
-
-def _hash(rows: Sequence[Rows | None]) -> str:
-    hashes = [part.texts.fingerprint() for part in rows if part is not None]
-    return fingerprint(*hashes)[:16] if hashes else ""
-
-
-@cache
-def _own_version() -> str:
-    return version("lmbench-probes")
+def _loss(model: Built, dev: Rows) -> float:
+    """The development loss of a model that keeps no learning curve."""
+    given = dev.sources if model.properties.needs_source else None
+    requests = Requests.whole(dev.texts) if given is None else Requests(dev.texts, given, given)
+    return -float(model.score(requests).logprobs.mean())

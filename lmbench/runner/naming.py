@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
 
 from lmbench.api import ModelSpec, Requests, TaskSpec, hookimpl
+from lmbench.api.options import build_options
 from lmbench.errors import InputError
 from lmbench.neural import Family
-from lmbench.registry import Model, Registry
+from lmbench.registry import Model, Registry, Task
 
 T = TypeVar("T")
 
@@ -37,15 +38,32 @@ class _Loose:
         return model.score(requests)
 
 
-def name_all(kind: str, given: Several[Any], plugins: list[object]) -> dict[str, str]:
+def name_all(given: Several[Any], plugins: list[object]) -> dict[str, str]:
     """Each label with its `NAME[:ARG,...]`. Objects are added to `plugins`, and named."""
     if isinstance(given, Mapping):
         return {label: _name(one, plugins) for label, one in given.items()}
     listed = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     names = [_name(one, plugins) for one in listed]
+    return {name: name for name in names}
+
+
+def expand(kind: str, names: Mapping[str, str], registry: Registry) -> dict[str, str]:
+    """`all` stands for every model that needs no argument, or every generated task."""
+
+    def stands_alone(spec: Any) -> bool:
+        try:
+            options = build_options(spec.options, {})
+        except InputError:
+            return False
+        return kind == "model" or Task("", spec, options).generated
+
     if not names:
         raise InputError(f"no {kind} was given; name one with --{kind} (see `lmbench list`)")
-    return {name: name for name in names}
+    expanded: dict[str, str] = {}
+    for label, text in names.items():
+        every = (name for name, spec in registry.specs(kind).items() if stands_alone(spec))
+        expanded |= {name: name for name in every} if text == "all" else {label: text}
+    return expanded
 
 
 def one_model(given: ModelLike, plugins: Iterable[object]) -> Model:

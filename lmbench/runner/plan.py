@@ -1,61 +1,99 @@
-"""From models, tasks and seeds to jobs. All that can be wrong with the input is found here."""
+"""From a suite to jobs. All that can be wrong with the input is found here."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
+from itertools import product
+from pathlib import Path
 
 from lmbench.api import Setting
-from lmbench.errors import InputError
-from lmbench.registry import Model, Task
+from lmbench.api.options import option_values
+from lmbench.errors import InputError, unknown
+from lmbench.registry import Model, Registry, Task
+from lmbench.results import Run
 from lmbench.runner.corpus import Corpus
 from lmbench.runner.devices import choose_device
-from lmbench.runner.jobs import Job, Test
+from lmbench.runner.jobs import Job
+from lmbench.runner.naming import expand, name_all
+from lmbench.runner.provenance import Recorder
+from lmbench.runner.suite import Suite
+from lmbench.runner.trials import Trial
 
-SEEDS, MAX_SEEDS = 3, 10_000
+SEEDS, MAX_RUNS = 3, 100_000
 
 
-def plan(
-    models: Sequence[Model],
-    tasks: Sequence[Task],
-    corpus: Corpus,
-    *,
-    seed: int,
-    seeds: int | None,
-    device: str,
-    threads: int,
-) -> list[Job]:
-    if not 0 <= seed < 2**32:
-        raise InputError(f"--seed must be from 0 to {2**32 - 1}, not {seed}")
-    if seeds is not None and not 1 <= seeds <= MAX_SEEDS:
-        raise InputError(f"--seeds must be from 1 to {MAX_SEEDS:,}, not {seeds}")
-    text = corpus.train.texts if corpus.train else None
+def plan(suite: Suite, folders: Mapping[str, Path], device: str, *, local: bool) -> list[Job]:
+    """`folders` says what the paths of models, and those of tasks, are relative to."""
+    models, tasks = _resolve(suite, folders)
+    _check(suite, models, tasks)
+    corpus = Corpus.read(models, suite.train, suite.dev, suite.split)
+    recorder, text = Recorder(corpus), corpus.train.texts if corpus.train else None
 
     @cache
-    def test(task: Task, number: int) -> Test:
-        return Test(task, Setting(number, corpus.split, None if task.generated else text))
+    def trial(task: Task, seed: int) -> Trial:
+        return Trial.of(task, Setting(seed, corpus.split, None if task.generated else text))
 
-    for task in tasks:
-        if any(episode.train is None for episode in test(task, seed).episodes):
-            for model in models:
-                corpus.require(model, task.label)
+    on_text = [t for t in tasks if any(e.train is None for e in trial(t, suite.seed).episodes)]
+    if text and not on_text:
+        raise InputError(
+            "--train has no use here, as generated tasks bring their own training rows"
+        )
+    for model, task in product(models, on_text):
+        corpus.require(model, task.label)
+        if model.sweep and not model.properties.stochastic and corpus.dev is None:
+            raise InputError(
+                f"sweeping {model.label} on {task.label} needs --dev FILE to choose by"
+            )
 
-    def groups(model: Model) -> Iterator[list[tuple[Test, int]]]:
-        """The runs of a model, grouped by the build that they share."""
-        shared: dict[int, list[tuple[Test, int]]] = {}
+    def jobs(model: Model) -> Iterator[Job]:
+        properties = model.properties
+        place = choose_device(device, model) if local or properties.pretrained else device
+        builds: dict[object, list[tuple[Trial, Run]]] = {}
         for task in tasks:
-            varies = model.properties.stochastic or task.generated
-            count = (seeds or (SEEDS if model.properties.stochastic else 1)) if varies else 1
-            for number in range(seed, seed + count):
-                entry = test(task, number if task.generated else seed), number
-                if task.generated and not model.properties.pretrained:
-                    yield [entry]
-                else:
-                    shared.setdefault(number * model.properties.stochastic, []).append(entry)
-        yield from shared.values()
+            count = suite.seeds or (SEEDS if properties.stochastic else 1)
+            for seed in range(suite.seed, suite.seed + count)[
+                : None if properties.stochastic or task.generated else 1
+            ]:
+                posed = trial(task, seed if task.generated else suite.seed)
+                own_rows = task not in on_text and not properties.pretrained
+                build = (task, seed) if own_rows else seed * properties.stochastic
+                builds.setdefault(build, []).append(
+                    (posed, recorder.pending(model, posed, seed, place))
+                )
+        return (Job(model, pending, corpus, place) for pending in builds.values())
 
-    devices = {model: choose_device(device, model) for model in models}
-    return [
-        Job(model, group, corpus, devices[model], threads)
-        # A model that is loaded may yet prove to be bad input, so none is trained before it.
-        for model in sorted(models, key=lambda model: not model.properties.pretrained)
-        for group in groups(model)
-    ]
+    return [job for model in models for job in jobs(model)]
+
+
+def _resolve(suite: Suite, folders: Mapping[str, Path]) -> tuple[list[Model], list[Task]]:
+    plugins = list(suite.plugins)
+    names = name_all(suite.models, plugins), name_all(suite.tasks, plugins)
+    registry = Registry(plugins)
+    models, options = list[Model](), set[str]()
+    for label, text in expand("model", names[0], registry).items():
+        plain = Model.resolve(registry, text, label, folder=folders["models"])
+        own = {} if plain.properties.pretrained else option_values(plain.options)
+        grid = {key: values for key, values in suite.sweep.items() if key in own}
+        if math.prod(map(len, grid.values())) not in range(1, MAX_RUNS):
+            raise InputError(f"a sweep must have from 1 to {MAX_RUNS:,} settings")
+        settings = (dict(zip(grid, values, strict=True)) for values in product(*grid.values()))
+        swept = (Model.resolve(registry, text, label, each, folders["models"]) for each in settings)
+        models += {repr(model.sweep): model for model in swept}.values() if grid else [plain]
+        options |= set(own)
+    for key in suite.sweep.keys() - options:
+        raise unknown("option to sweep", key, options)
+    tasks = expand("task", names[1], registry).items()
+    return models, [Task.resolve(registry, text, label, folders["tasks"]) for label, text in tasks]
+
+
+def _check(suite: Suite, models: Sequence[Model], tasks: Sequence[Task]) -> None:
+    if not 0 <= suite.seed < 2**32:
+        raise InputError(f"--seed must be from 0 to {2**32 - 1}, not {suite.seed}")
+    if suite.seeds is not None and suite.seeds < 1:
+        raise InputError(f"--seeds must be at least 1, not {suite.seeds}")
+    if (runs := len(models) * len(tasks) * (suite.seeds or 1)) > MAX_RUNS:
+        raise InputError(f"this asks for {runs:,} runs; the limit is {MAX_RUNS:,}")
+    labels = {"model": [model.label for model in models], "task": [task.label for task in tasks]}
+    for floor, (kind, known) in product(suite.floors, labels.items()):
+        if getattr(floor, kind) not in (None, *known):
+            raise unknown(f"{kind} in a floor", getattr(floor, kind), set(known))

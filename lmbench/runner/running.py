@@ -1,65 +1,74 @@
 """`lmbench run`."""
 
-import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from lmbench.errors import InputError
-from lmbench.files import check_writable
+from lmbench.files import check_replaceable
 from lmbench.progress import track
-from lmbench.registry import Model, Registry, Task
 from lmbench.results import Results
-from lmbench.runner.corpus import Corpus, PathLike
-from lmbench.runner.devices import cores
-from lmbench.runner.naming import ModelLike, Several, TaskLike, name_all
+from lmbench.runner.corpus import PathLike
+from lmbench.runner.dispatch import dispatch
+from lmbench.runner.journal import Journal
+from lmbench.runner.naming import ModelLike, Several, TaskLike
 from lmbench.runner.plan import plan
+from lmbench.runner.suite import Suite
+from lmbench.runner.trials import forget_trials
 from lmbench.text import Split
-
-log = logging.getLogger("lmbench")
 
 
 def run(
-    models: Several[ModelLike],
-    tasks: Several[TaskLike],
+    models: Several[ModelLike] = (),
+    tasks: Several[TaskLike] = (),
     *,
+    suite: PathLike | None = None,
     train: PathLike | None = None,
     dev: PathLike | None = None,
     split: Split | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     seeds: int | None = None,
-    device: str = "auto",
-    threads: int | None = None,
-    out: PathLike | None = None,
+    sweep: Mapping[str, Sequence[object]] | None = None,
     plugins: Iterable[object] = (),
+    device: str = "auto",
+    jobs: int | None = None,
+    threads: int | None = None,
+    scheduler: str | None = None,
+    out: PathLike | None = None,
+    resume: bool = False,
 ) -> Results:
-    """Run every model on every task. Bad input raises `InputError` before any training."""
-    extra = list(plugins)
-    model_names, task_names = name_all("model", models, extra), name_all("task", tasks, extra)
-    registry = Registry(extra)
-    chosen = [Model.resolve(registry, text, label) for label, text in model_names.items()]
-    posed = [Task.resolve(registry, text, label) for label, text in task_names.items()]
-    if out is not None:
-        if Path(out).is_dir():
-            raise InputError(f"{out}: is a folder")
-        check_writable(Path(out))
-    corpus = Corpus.read(chosen, train, dev, split)
-    jobs = plan(
-        chosen, posed, corpus, seed=seed, seeds=seeds, device=device, threads=threads or cores()
-    )
-    results = Results(runs=[])
-    for done in track(
-        (run for job in jobs for run in job.runs()), "runs", sum(len(j.tests) for j in jobs)
-    ):
-        results.runs.append(done)
-        if done.status == "failed":
-            log.error("%s failed on %s, seed %d: %s", done.model, done.task, done.seed, done.reason)
-    results.runs.sort(
-        key=lambda run: (
-            list(model_names).index(run.model),
-            list(task_names).index(run.task),
-            run.seed,
-        )
-    )
-    if out is not None:
-        results.save(out)
-    return results
+    """Run every model on every task. Bad input raises `InputError` before any training.
+
+    Arguments take precedence over the `suite` file. A run that fails is recorded, and the others
+    go on: see `Results.passed`.
+    """
+    path = None if out is None else Path(out)
+    if path:
+        check_replaceable(path, b'"schema"', "a result file")
+    elif resume:
+        raise InputError("--resume needs --out, the file to go on with")
+    if min(1 if count is None else count for count in (jobs, threads)) < 1:
+        raise InputError("--jobs and --threads must be at least 1")
+    base = Suite() if suite is None else Suite.read(Path(suite))
+    wanted = base.but(models=models, tasks=tasks, train=train, dev=dev, split=split, seed=seed)
+    wanted = wanted.but(seeds=seeds, sweep=sweep, plugins=[*base.plugins, *plugins])
+    folders = {
+        key: Path(suite or "").parent if getattr(wanted, key) is getattr(base, key) else Path()
+        for key in ("models", "tasks")
+    }
+    try:
+        planned = plan(wanted, folders, device, local=scheduler is None)
+        journal = Journal((blank for job in planned for _, blank in job.pending), path)
+        if resume and path and path.exists():
+            journal.resume(Results.load(path))
+        left = [
+            replace(job, pending=[p for p in job.pending if journal.lacks(p[1])]) for job in planned
+        ]
+        left = [job for job in left if job.pending]
+        with closing(dispatch(left, jobs, threads, scheduler)) as finished:
+            for done in track(finished, "runs", sum(len(job.pending) for job in left)):
+                journal.add(done)
+    finally:
+        forget_trials()
+    return journal.close(wanted.floors)

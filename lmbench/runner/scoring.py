@@ -8,7 +8,7 @@ import numpy as np
 
 from lmbench.api import Episode, Requests
 from lmbench.errors import InputError, NotApplicableError
-from lmbench.items import too_long
+from lmbench.kinds import too_long
 from lmbench.registry import Built
 from lmbench.runner.corpus import Corpus, PathLike
 from lmbench.runner.devices import choose_device

@@ -10,8 +10,9 @@ from lmbench.files import check_writable, replacing
 from lmbench.registry import Built, Model, Task, check_destination
 from lmbench.runner.corpus import Corpus, PathLike
 from lmbench.runner.devices import choose_device
-from lmbench.runner.jobs import Test, training_for
+from lmbench.runner.jobs import training_for
 from lmbench.runner.naming import ModelLike, one_model
+from lmbench.runner.trials import Trial
 from lmbench.text import Split, suffix
 
 EXPORTS = (".arpa",)
@@ -41,7 +42,7 @@ def train(
     corpus = Corpus.read([chosen], train, dev, split)
     episodes = [Episode(())]
     if task is not None:
-        episodes = list(Test(Task.resolve(chosen.registry, task), Setting(seed)).episodes)
+        episodes = list(Trial.of(Task.resolve(chosen.registry, task), Setting(seed)).episodes)
         if len(episodes) > 1 or episodes[0].train is None:
             raise InputError(f"{task} does not have one set of training rows")
     else:

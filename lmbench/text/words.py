@@ -6,7 +6,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import count
 from typing import Literal, Self
 
@@ -92,6 +92,7 @@ class Texts:
         [words] = self.take(np.array([row]))
         return "".join(words)
 
+    @cached_property
     def fingerprint(self) -> str:
         digest = hashlib.sha256(repr(list(self.lexicon)).encode())
         digest.update(self.ids.values.astype("<i4").data)

@@ -19,7 +19,7 @@ from lmbench.api import (
     hookimpl,
     option,
 )
-from lmbench.items import CrossedSet, CrossedSets, Rule
+from lmbench.kinds import CrossedSet, CrossedSets
 from lmbench.text import Words
 from lmbench_tasks import probing
 from lmbench_tasks.english import ADJECTIVES, PREPOSITIONS, THINGS, inflect, words
@@ -27,7 +27,7 @@ from lmbench_tasks.english import ADJECTIVES, PREPOSITIONS, THINGS, inflect, wor
 VERBS = ("is", "are")
 PLACES = words("here there outside upstairs")
 LINKS = words("looked seemed")
-NUMBERS = {inflect(noun, plural): VERBS[plural] for noun in THINGS for plural in (False, True)}
+NUMBERS = {inflect(noun, plural): int(plural) for noun in THINGS for plural in (False, True)}
 PHRASE = 3
 """The fewest words that a noun in between takes: `by the door`."""
 MAX_NOUNS = 10
@@ -42,9 +42,9 @@ class Options:
     )
     trained: int = option(16, "the longest distance in training", 1, probing.MAX_LEVEL)
     nouns: int = option(3, "the most nouns in between, in training", 1, MAX_NOUNS)
-    sets: int = option(100, "crossed sets at each level", 1, probing.MAX_SETS)
-    steps: int = option(600, "training budget, in batches of 32 rows", 1, probing.MAX_STEPS)
-    objective: Objective = option("all", "which words are trained")
+    sets: int = probing.sets_option(100)
+    steps: int = probing.steps_option(600)
+    objective: Objective = probing.objective_option("all")
 
 
 def _noun_phrase(rng: Random, adjectives: int, plural: bool) -> Words:
@@ -67,7 +67,7 @@ def _between(rng: Random, size: int, plurals: list[bool]) -> Words:
     return ("that", rng.choice(LINKS), *qualities, *very, rng.choice(ADJECTIVES))
 
 
-def _contexts(rng: Random, distance: int, plurals: list[bool]) -> tuple[Words, Words]:
+def contexts_at(rng: Random, distance: int, plurals: list[bool]) -> tuple[Words, Words]:
     """One sentence up to its verb, with a singular subject and with a plural one."""
     opening: Words = ()
     if rng.random() < 0.5:  # Without these, the first noun would always be the subject.
@@ -78,11 +78,11 @@ def _contexts(rng: Random, distance: int, plurals: list[bool]) -> tuple[Words, W
     return (*opening, *before, subject, *between), (*opening, *before, f"{subject}s", *between)
 
 
-def _example(rng: Random, options: Options) -> Example:
+def example(rng: Random, options: Options) -> Example:
     # As in real text, a distance is about as frequent as its inverse.
     distance = int((options.trained + 1) ** rng.random())
     nouns = rng.randint(0, min((distance - 1) // PHRASE, options.nouns))
-    contexts = _contexts(rng, distance, [rng.random() < 0.5 for _ in range(nouns)])
+    contexts = contexts_at(rng, distance, [rng.random() < 0.5 for _ in range(nouns)])
     plural = rng.randrange(2)
     return Example(contexts[plural], (VERBS[plural],), (rng.choice(ADJECTIVES), "."))
 
@@ -91,21 +91,10 @@ def _crossed(rng: Random, distance: int, nouns: int, level: Slice, *, by_row: bo
     plural = rng.random() < 0.5
     kinds = ("mismatching", "matching") if plural else ("matching", "mismatching")
     rows = tuple(Slice.of(attractors=kind) for kind in kinds) if by_row else ()
-    contexts = _contexts(rng, distance, [plural] * nouns)
+    contexts = contexts_at(rng, distance, [plural] * nouns)
     while len(contexts[0]) < SHORTEST:
-        contexts = _contexts(rng, distance, [plural] * nouns)
+        contexts = contexts_at(rng, distance, [plural] * nouns)
     return CrossedSet(contexts, VERBS, (ALL, level), row_slices=rows)
-
-
-def _numbers(context: Words) -> list[str]:
-    return [NUMBERS[word] for word in context if word in NUMBERS]
-
-
-SHORTCUTS: dict[str, Rule] = {
-    "last noun": lambda context, _: _numbers(context)[-1],
-    "first noun": lambda context, _: _numbers(context)[0],
-    "majority": lambda context, _: probing.majority(_numbers(context)),
-}
 
 
 def episodes(options: Options, setting: Setting) -> list[Episode]:
@@ -126,9 +115,9 @@ def episodes(options: Options, setting: Setting) -> list[Episode]:
     ]
     return [
         probing.episode(
-            [CrossedSets(sets, SHORTCUTS)],
-            (context for crossed in sets for context in crossed.contexts),
-            lambda rng: _example(rng, options),
+            [CrossedSets(sets, probing.noun_rules(NUMBERS))],
+            probing.contexts_of(sets),
+            lambda rng: example(rng, options),
             setting,
             Budget(options.steps),
             options.objective,

@@ -22,10 +22,10 @@ from lmbench.api import (
     hookimpl,
     option,
 )
-from lmbench.items import CrossedSet, CrossedSets
+from lmbench.kinds import CrossedSet, CrossedSets
 from lmbench.text import Words
 from lmbench_tasks import probing
-from lmbench_tasks.english import words
+from lmbench_tasks.english import PEOPLE, TRAITS, words
 
 SIZE = 8
 CLASSES = {
@@ -42,8 +42,6 @@ CLASSES = {
         "car bus truck van taxi jeep tractor limousine"
     ),
 }
-PEOPLE = words("boy girl man woman teacher doctor farmer student baker singer nurse pilot")
-TRAITS = words("young old tall tired happy quiet busy friendly")
 
 Table = dict[str, Words]
 """For each verb, its objects. The first few are the ones held out."""
@@ -55,9 +53,9 @@ class Options:
         (0.25, 0.5, 0.75), "the ladder: shares of the pairs, in eighths", 1 / SIZE, 1 - 1 / SIZE
     )
     controls: bool = option(True, "also test seen pairs, and a table with no classes")
-    sets: int = option(200, "crossed sets at each level", 1, probing.MAX_SETS)
-    steps: int = option(300, "training budget, in batches of 32 rows", 1, probing.MAX_STEPS)
-    objective: Objective = option("all", "which words are trained")
+    sets: int = probing.sets_option(200)
+    steps: int = probing.steps_option(300)
+    objective: Objective = probing.objective_option("all")
 
     def __post_init__(self) -> None:
         for share in self.held_out:
@@ -128,7 +126,7 @@ def _episode(
         verb, thing = rng.choice(seen)
         return Example((*rng.choice(for_training), verb, "the"), (thing,), (".",))
 
-    contexts = (context for crossed in sets for context in crossed.contexts)
+    contexts = probing.contexts_of(sets)
     budget = Budget(options.steps)
     return probing.episode([CrossedSets(sets)], contexts, draw, setting, budget, options.objective)
 

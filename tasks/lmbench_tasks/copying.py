@@ -18,7 +18,7 @@ from lmbench.api import (
     hookimpl,
     option,
 )
-from lmbench.items import Answer, Answers, CrossedSet, CrossedSets, Rule
+from lmbench.kinds import Answer, Answers, CrossedSet, CrossedSets, Rule
 from lmbench.text import Words
 from lmbench_tasks import probing
 from lmbench_tasks.english import NAMES, OBJECTS
@@ -34,9 +34,9 @@ class Options:
         (1, 2, 4, 8, 12, 16, 20, 24, 32, 48, 64), "the ladder", 1, probing.MAX_LEVEL
     )
     trained: int = option(16, "the longest source in training", 1, probing.MAX_LEVEL)
-    sets: int = option(100, "crossed sets at each level", 1, probing.MAX_SETS)
-    steps: int = option(1000, "training budget, in batches of 32 rows", 1, probing.MAX_STEPS)
-    objective: Objective = option("answers", "which words are trained")
+    sets: int = probing.sets_option(100)
+    steps: int = probing.steps_option(1000)
+    objective: Objective = probing.objective_option("answers")
 
 
 def _example(rng: Random, length: int) -> Example:
@@ -47,7 +47,7 @@ def _example(rng: Random, length: int) -> Example:
 
 def _items(rng: Random, length: int, trained: int) -> tuple[CrossedSet, Answer]:
     """A crossed set, and the whole copy of its first row."""
-    prompt, source, _ = _example(rng, length)
+    prompt, source, *_ = _example(rng, length)
     place, candidates = rng.randrange(length), tuple(rng.sample(OBJECTS, CANDIDATES))
     prompts = [
         (*prompt[: BEFORE + place], word, *prompt[BEFORE + place + 1 :]) for word in candidates

@@ -14,7 +14,23 @@ THINGS = words(
 """Nouns whose plural adds an s."""
 ADJECTIVES = words("old new small large red green heavy dusty broken plain dark clean")
 PREPOSITIONS = words("near beside behind under above by")
-NAMES = words("anna ben clara david emma frank grace henry irene jack karen leo")
+NAMES = words(
+    "anna ben clara david emma frank grace henry irene jack karen leo "
+    "maria nick olivia peter rose sam tina victor wendy adam lucy tom"
+)
+PEOPLE = words("boy girl guard pilot teacher doctor farmer student baker singer nurse judge")
+TRAITS = words("young old tall tired happy quiet busy friendly")
+KIN = (
+    words("king queen kings queens"),
+    words("prince princess princes princesses"),
+    words("actor actress actors actresses"),
+    words("father mother fathers mothers"),
+    words("son daughter sons daughters"),
+    words("brother sister brothers sisters"),
+    words("boy girl boys girls"),
+    words("husband wife husbands wives"),
+)
+"""Nouns whose gender is lexical: masculine, feminine, and the plural of each."""
 OBJECTS = words(
     "cat dog pen cup hat map box bed car bag egg fan "
     "jar key leg net oak pig rug sun toy van web bus"

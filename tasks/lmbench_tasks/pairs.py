@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from lmbench.api import ALL, Episode, Setting, Slice, TaskSpec, hookimpl, option, required
-from lmbench.items import Pair, Pairs
+from lmbench.kinds import Pair, Pairs
 from lmbench.text import TABLE_SUFFIXES, Record, files_in, read_records
 
 GOOD = ("sentence_good", "good", "good_sentence", "grammatical", "acceptable")

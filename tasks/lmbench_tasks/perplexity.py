@@ -50,8 +50,11 @@ class RunningText:
     def requests(self) -> Requests:
         return Requests.whole(self.texts)
 
+    def __iter__(self) -> Iterator[str]:
+        return map("".join, self.texts)
+
     def fingerprint(self) -> str:
-        return self.texts.fingerprint()
+        return self.texts.fingerprint
 
     def measure(self, model: Subject) -> Measurement:
         scores, ids = model.score(self.requests), self.texts.ids

@@ -1,7 +1,7 @@
 """What the generated probes share."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from random import Random
 
@@ -15,7 +15,9 @@ from lmbench.api import (
     Rows,
     Setting,
     Slice,
+    option,
 )
+from lmbench.kinds import CrossedSet, Rule
 from lmbench.text import Words
 
 DEV_ROWS = 256
@@ -26,8 +28,24 @@ MAX_REJECTED = 2000
 """Training rows in a row that may turn out to be test items."""
 
 
+def sets_option(default: int) -> int:
+    return option(default, "test items at each level", 1, MAX_SETS)
+
+
+def steps_option(default: int) -> int:
+    return option(default, "training budget, in batches of 32 rows", 1, MAX_STEPS)
+
+
+def objective_option(default: Objective) -> Objective:
+    return option(default, "which words are trained")
+
+
 def level(name: str, value: int, trained_to: int) -> Slice:
     return Slice(((name, value),), trained=value <= trained_to)
+
+
+def contexts_of(sets: Iterable[CrossedSet]) -> Iterator[Words]:
+    return (context for crossed in sets for context in crossed.contexts)
 
 
 def check_size(what: str, words: float) -> None:
@@ -64,6 +82,19 @@ def _avoiding(
             rejected = 0
             yield example
     raise InputError("the test items leave nothing to train on; ask for fewer sets")
+
+
+def noun_rules(forms: Mapping[str, int]) -> dict[str, Rule]:
+    """Agree with the last noun, the first, or most. `forms` gives each noun's candidate."""
+
+    def votes(context: Words, candidates: Words) -> list[str]:
+        return [candidates[forms[word]] for word in context if word in forms]
+
+    return {
+        "last noun": lambda *seen: votes(*seen)[-1],
+        "first noun": lambda *seen: votes(*seen)[0],
+        "majority": lambda *seen: majority(votes(*seen)),
+    }
 
 
 def majority(votes: Iterable[str]) -> str | None:

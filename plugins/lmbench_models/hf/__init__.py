@@ -47,8 +47,9 @@ def _properties(options: Options) -> Properties:
         )
     from lmbench_models.hf.loading import is_masked, read_config
 
-    causal = not is_masked(read_config(options))
-    return Properties(normalised=causal, causal=causal, pretrained=True)
+    config = read_config(options)
+    causal, commit = not is_masked(config), getattr(config, "_commit_hash", None) or ""
+    return Properties(normalised=causal, causal=causal, pretrained=True, weights=commit)
 
 
 def _build(options: Options, training: Training) -> "Pretrained":

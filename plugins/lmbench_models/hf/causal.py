@@ -15,8 +15,8 @@ from lmbench_models.hf.tokens import Tokens, by_word
 if TYPE_CHECKING:
     from lmbench_models.hf.loading import Pretrained
 
-ROW = 80
-"""Tokens in a row. Shorter rows repeat more prefixes, and longer ones make attention dearer."""
+LONG_ROW, SHORT_ROW, SHALLOW = 1024, 80, 32
+"""Tokens in a row. Long rows repeat fewer prefixes, and pay if texts average below `SHALLOW`."""
 _OPEN_ENDED = regex.compile(r"[\w--[\p{Han}\p{Hiragana}]]\Z", regex.VERSION1)
 
 
@@ -84,7 +84,10 @@ def _read(model: "Pretrained", inputs: Ragged, questions: Questions) -> Reading:
     # A mask of ours would override a sliding window, so trees are for texts that fit within it.
     sliding = getattr(engine.model.config, "sliding_window", None) or model.context
     trees = bool(engine.head) and windows.rows.lengths.max(initial=0) <= sliding
-    packed = Packed.of(windows.rows, ROW if trees else 0)
+    shallow = (
+        len(windows.rows.values) <= SHALLOW * len(windows.rows) and engine.device.type == "cpu"
+    )
+    packed = Packed.of(windows.rows, (LONG_ROW if shallow else SHORT_ROW) if trees else 0)
     places = packed.places[windows.wanted][which]
     return engine.ask(
         packed.rows, replace(questions, places=places), packed.depths if trees else None

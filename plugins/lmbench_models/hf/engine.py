@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from lmbench.api import track
 from lmbench.neural.kernels import exact, fast_linear, suits_onednn
 from lmbench.text import Flags, Floats, Ints, Ragged, batches_by_length
-from lmbench_models.hf import speed
+from lmbench_models.hf import speed, trees
 
 BATCH_TOKENS = {"cpu": 2**10, "cuda": 2**14, "mps": 2**12}
 CPU_COLUMNS = 2**11
@@ -58,6 +59,8 @@ class Engine:
             [path] = (name for name, module in model.named_modules() if module is head)
             model.set_submodule(path, nn.Identity())
             speed.pack_layers(model)
+            if model.can_generate():
+                model.set_attn_implementation(trees.ATTENTION)
 
     def ask(self, rows: Ragged, questions: Questions, depths: Ragged | None = None) -> Reading:
         """With `depths`, each row is a tree in depth-first order: tokens see their ancestors."""
@@ -99,19 +102,17 @@ class Engine:
         ids = self._tensor(rows.padded())
         inputs: dict[str, Any] = {"use_cache": False} if self.model.can_generate() else {}
         if depths is not None and (depths.values != depths.positions).any():
-            positions = self._tensor(depths.padded())
-            hidden = ~ancestry(positions)[:, None]
-            dtype = self.model.get_input_embeddings().weight.dtype
-            inputs |= {
-                "position_ids": positions,
-                "attention_mask": hidden.to(dtype) * torch.finfo(dtype).min,
-            }
+            padding = 0, -ids.shape[1] % trees.BLOCK
+            ids, positions = (
+                functional.pad(x, padding) for x in (ids, self._tensor(depths.padded()))
+            )
+            inputs |= {"position_ids": positions, "attention_mask": trees.tree_mask(positions)}
         elif depths is None:  # Padding on the right needs no mask in a model known to be causal.
             inputs["attention_mask"] = self._tensor(
                 np.arange(ids.shape[1]) < rows.lengths[:, None]
             ).long()
         outputs: Tensor = self.model(input_ids=ids, **inputs).logits
-        return outputs
+        return outputs[:, : rows.lengths.max()]
 
     def _logits(self, outputs: Tensor) -> Iterator[Tensor]:
         return (part(outputs).float() for part in self.head or [nn.Identity()])
@@ -138,13 +139,6 @@ class Engine:
         top = wanted >= torch.stack(bests).amax(0)[at] if bests else 0 * total
         found: Floats = torch.stack([wanted - total, boundary, top.float()]).cpu().numpy()
         return found
-
-
-def ancestry(depths: Tensor) -> Tensor:
-    """[row, i, j]: whether j is i or its ancestor, which holds if all between lie deeper than j."""
-    index = torch.arange(depths.shape[1], device=depths.device)
-    between = torch.where(index[:, None] < index, depths[:, None], len(index))  # [row, j, i]
-    return ((between.cummin(2).values > depths[:, :, None]) & (index[:, None] <= index)).mT
 
 
 def _log_sum_exp(logits: Tensor) -> Tensor:

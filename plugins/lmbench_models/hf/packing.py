@@ -34,7 +34,7 @@ class Packed:
                 # A long shared path is worth a longer row, as the next row must repeat it.
                 free = room and max(room - sizes[-1], int(skipped[n]) // 2)
                 skipped[n] = 0
-        kept, rows = spans(tree.rows.starts + skipped, lengths - skipped), np.array(sizes)
+        kept, rows = spans(tree.rows.starts + skipped, lengths - skipped), np.array(sizes, np.int64)
         return cls(
             Ragged(tree.rows.values[kept], rows),
             Ragged(tree.rows.positions[kept], rows),

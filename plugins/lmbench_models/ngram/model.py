@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from lmbench.api import InputError, Requests, Scores, State
-from lmbench.items import credit
+from lmbench.kinds import credit
 from lmbench.text import Floats, Ints, Vocabulary, extend_ngrams, find_ngrams, stream
 
 MAX_ORDER = 32

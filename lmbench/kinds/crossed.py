@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from lmbench.api import Measurement, Requests, Slice, Subject, Tally
-from lmbench.items.tallies import credit, fingerprint, group, too_long
+from lmbench.kinds.tallies import credit, fingerprint, group, too_long
 from lmbench.text import Floats, Texts, Words, spell
 
 Rule = Callable[[Words, Words], str | None]
@@ -55,8 +55,11 @@ class CrossedSets:
             whole_words=True,
         )
 
+    def __iter__(self) -> Iterator[CrossedSet]:
+        return iter(self.sets)
+
     def fingerprint(self) -> str:
-        return fingerprint(self.requests.texts.fingerprint())
+        return fingerprint(self.requests.texts.fingerprint)
 
     def measure(self, model: Subject) -> Measurement:
         scores = model.score(self.requests)

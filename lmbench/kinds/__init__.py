@@ -1,9 +1,9 @@
 """Kinds of test item that tasks are made of."""
 
-from lmbench.items.answers import Answer, Answers
-from lmbench.items.crossed import CrossedSet, CrossedSets, Rule
-from lmbench.items.pairs import Pair, Pairs
-from lmbench.items.tallies import TIE, credit, fingerprint, group, too_long
+from lmbench.kinds.answers import Answer, Answers
+from lmbench.kinds.crossed import CrossedSet, CrossedSets, Rule
+from lmbench.kinds.pairs import Pair, Pairs
+from lmbench.kinds.tallies import TIE, credit, fingerprint, group, too_long
 
 __all__ = [
     "TIE",

@@ -1,13 +1,13 @@
 """Answers that a model must produce: each word has to be its top choice."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from lmbench.api import Measurement, NotApplicableError, Requests, Slice, Subject, Tally
-from lmbench.items.tallies import fingerprint, group, too_long
+from lmbench.kinds.tallies import fingerprint, group, too_long
 from lmbench.text import Texts, Words, spell
 
 
@@ -46,8 +46,11 @@ class Answers:
             top=True,
         )
 
+    def __iter__(self) -> Iterator[Answer]:
+        return iter(self.answers)
+
     def fingerprint(self) -> str:
-        return fingerprint(self.requests.texts.fingerprint())
+        return fingerprint(self.requests.texts.fingerprint)
 
     def measure(self, model: Subject) -> Measurement:
         requests = self.requests

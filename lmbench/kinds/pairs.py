@@ -1,13 +1,13 @@
 """Minimal pairs: the acceptable sentence should be the likelier one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from lmbench.api import Measurement, Requests, Slice, Subject, Tally
-from lmbench.items.tallies import credit, fingerprint, group
+from lmbench.kinds.tallies import credit, fingerprint, group
 from lmbench.text import Split, Texts
 
 
@@ -37,6 +37,9 @@ class Pairs:
     @cached_property
     def requests(self) -> Requests:
         return Requests.whole(Texts.split(self._sentences, self.split))
+
+    def __iter__(self) -> Iterator[Pair]:
+        return iter(self.pairs)
 
     def fingerprint(self) -> str:
         return fingerprint([(pair.good, pair.bad) for pair in self.pairs])

@@ -1,0 +1,70 @@
+"""The regression gate on real runs, by the recipe in docs/ci.md: 20 stored seeds and 3 new ones."""
+
+import torch
+
+import lmbench
+from benchmarks.common import show
+from lmbench import Results
+from lmbench.neural import Family
+from lmbench_models import transformer
+from lmbench_models.recurrent.networks import LSTM
+from lmbench_models.transformer.network import Transformer
+
+TASK = 'agreement:"1,2,4,8,16,32",steps=200,sets=40'
+SMALL = "lstm:24"
+
+
+class CutLSTM(LSTM):
+    """The same forward pass, but no gradient goes back through the state."""
+
+    def forward(self, x):
+        state, outputs = None, []
+        for word in x.split(1, dim=1):
+            output, state = self.layers(word, state)
+            state = tuple(part.detach() for part in state)
+            outputs.append(output)
+        return torch.cat(outputs, 1)
+
+
+class InattentiveTransformer(Transformer):
+    def __init__(self, options):
+        super().__init__(options)
+        for block in self.blocks:
+            block.attention.register_forward_hook(lambda module, inputs, output: 0 * output)
+
+
+def runs(model, seed, seeds, plugins=()):
+    return lmbench.run({"mine": model}, TASK, seed=seed, seeds=seeds, plugins=plugins).runs
+
+
+def main(folder):
+    stored, fresh = runs(SMALL, 0, 200), runs(SMALL, 1000, 300)
+    bases = [Results(runs=stored[n : n + 20]) for n in range(0, 200, 20)]
+    news = [Results(runs=fresh[n : n + 3]) for n in range(0, 300, 3)]
+    means = [sum(run.slices[n].metrics["accuracy"] for run in fresh) / 300 for n in range(6)]
+    print("mean accuracy by distance:", *(f"{mean:.2f}" for mean in means))
+
+    def alarms(bases, news):
+        failed = [
+            not lmbench.compare(bases[n % len(bases)], new).passed for n, new in enumerate(news)
+        ]
+        return f"{sum(failed)} of {len(failed)}"
+
+    def threes(found):
+        return [Results(runs=found[n : n + 3]) for n in range(0, len(found) - 2, 3)]
+
+    cut = Family("cut", "", CutLSTM, recurrent=True)
+    deaf = Family(
+        **vars(transformer.transformer) | {"name": "deaf", "body": InattentiveTransformer}
+    )
+    attentive, inattentive = runs("transformer:24", 0, 20), threes(runs("deaf:24", 1000, 9, [deaf]))
+    counting = [[Results(runs=runs(f"ngram:{order}", 0, 1))] for order in (4, 2)]
+    rows = [
+        ["unchanged, 20 stored seeds", alarms(bases, news)],
+        ["unchanged, 3 stored seeds", alarms(threes(stored), news)],
+        ["back-propagation cut", alarms(bases, threes(runs("cut:24", 1000, 15, [cut])))],
+        ["attention switched off", alarms([Results(runs=attentive)], inattentive)],
+        ["attention switched off, 3 stored seeds", alarms(threes(attentive), inattentive)],
+        ["n-gram order halved", alarms(*counting)],
+    ]
+    show("The gate", ["change", "alarms"], rows)

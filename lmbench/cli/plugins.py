@@ -1,0 +1,54 @@
+"""The commands that show, check and make plugins."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+import lmbench
+from lmbench.checks import format_verdicts
+from lmbench.cli.app import app, finish, log
+from lmbench.cli.options import SPEC, Device, Limit, Plugins, Seed, Style
+from lmbench.runner.inspecting import format_items
+from lmbench.runner.printing import format_listing
+
+
+@app.command("list")
+def list_names(
+    name: Annotated[str | None, Argument(help="Show the options of this one.")] = None,
+    style: Style = "table",
+    plugin: Plugins = None,
+) -> None:
+    """List the models and tasks."""
+    finish(format_listing(lmbench.list(name, plugins=plugin or []), style, options=bool(name)))
+
+
+@app.command()
+def items(
+    task: Annotated[str, Argument(metavar=SPEC, help="The task.")],
+    seed: Seed = 0,
+    limit: Limit = 3,
+    style: Style = "table",
+    plugin: Plugins = None,
+) -> None:
+    """Show a task's test items."""
+    finish(format_items(lmbench.items(task, seed=seed, limit=limit, plugins=plugin or []), style))
+
+
+@app.command()
+def check(
+    model: Annotated[str, Argument(metavar=SPEC, help="The model to check.")],
+    examples: Annotated[int, Option(min=1, help="Inputs to try in each check.")] = 25,
+    device: Device = "auto",
+    style: Style = "table",
+    plugin: Plugins = None,
+) -> None:
+    """Check that a model's scores and gradients are sound."""
+    verdicts = lmbench.check(model, device=device, examples=examples, plugins=plugin or [])
+    finish(format_verdicts(verdicts, style), passed=all(v.status != "failed" for v in verdicts))
+
+
+@app.command()
+def new(name: Annotated[str, Argument(help="The name of the model, and of its folder.")]) -> None:
+    """Write a plugin package with a working model."""
+    path = lmbench.new(name)
+    log.info("wrote %s; next: pip install -e ./%s && lmbench check %s", path, path, name)

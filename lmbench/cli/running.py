@@ -1,0 +1,147 @@
+"""The commands that run models."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import lmbench
+from lmbench.cli.app import app, finish, log
+from lmbench.cli.options import (
+    SPEC,
+    Dev,
+    Device,
+    OneModel,
+    Plugins,
+    Seed,
+    Splitting,
+    Style,
+    Train,
+    parse_sweep,
+)
+from lmbench.runner.journal import UnsavedError
+from lmbench.runner.printing import Unit
+
+
+@app.command()
+def run(
+    model: Annotated[
+        list[str] | None, Option("--model", "-m", metavar=SPEC, help="Repeatable; or all.")
+    ] = None,
+    task: Annotated[
+        list[str] | None, Option("--task", "-t", metavar=SPEC, help="Repeatable; or all.")
+    ] = None,
+    suite: Annotated[
+        Path | None, Option(metavar="FILE.toml", help="Models, tasks and floors.")
+    ] = None,
+    train: Train = None,
+    dev: Dev = None,
+    split: Splitting = None,
+    seed: Annotated[int | None, Option(help="The first seed. [default: 0]")] = None,
+    seeds: Annotated[
+        int | None, Option(help="How many. [default: 3 if training is random]")
+    ] = None,
+    sweep: Annotated[
+        list[str] | None, Option(metavar="KEY=V1,V2", help="Try model options. Repeatable.")
+    ] = None,
+    device: Device = "auto",
+    jobs: Annotated[
+        int | None, Option("--jobs", "-j", help="Runs at once. [default: by the cores]")
+    ] = None,
+    threads: Annotated[
+        int | None, Option(help="Threads for each run. [default: its share]")
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")
+    ] = None,
+    out: Annotated[Path | None, Option("--out", "-o", help="Keep the results as JSON.")] = None,
+    resume: Annotated[bool, Option("--resume", help="Do only the runs that --out lacks.")] = False,
+    style: Style = "table",
+    plugin: Plugins = None,
+) -> None:
+    """Run models on tasks."""
+    try:
+        results = lmbench.run(
+            model or [],
+            task or [],
+            suite=suite,
+            train=train,
+            dev=dev,
+            split=split,
+            seed=seed,
+            seeds=seeds,
+            sweep=parse_sweep(sweep or []),
+            plugins=plugin or [],
+            device=device,
+            jobs=jobs,
+            threads=threads,
+            scheduler=scheduler,
+            out=out,
+            resume=resume,
+        )
+    except UnsavedError as unsaved:
+        finish(lmbench.format_results(unsaved.results, style))
+        raise
+    finish(lmbench.format_results(results, style), passed=results.passed)
+
+
+@app.command()
+def score(
+    file: Annotated[Path, Argument(help="One text a line, or a CSV, TSV, JSONL or XLSX table.")],
+    model: OneModel,
+    column: Annotated[str | None, Option(help="The table's column of texts.")] = None,
+    unit: Annotated[Unit, Option(help="The unit of surprisal. JSON is always in nats.")] = "nats",
+    train: Train = None,
+    dev: Dev = None,
+    split: Splitting = None,
+    seed: Seed = 0,
+    device: Device = "auto",
+    style: Style = "table",
+    plugin: Plugins = None,
+) -> None:
+    """Give the surprisal of each word."""
+    texts = lmbench.score(
+        model,
+        file,
+        column=column,
+        train=train,
+        dev=dev,
+        split=split,
+        seed=seed,
+        device=device,
+        plugins=plugin or [],
+    )
+    if slid := sum(text.windowed for text in texts):
+        log.warning(
+            "%d texts are longer than the model's context, so a window slid over them", slid
+        )
+    finish(lmbench.format_scores(texts, style, unit))
+
+
+@app.command("train")
+def train_model(
+    model: OneModel,
+    out: Annotated[Path, Option("--out", "-o", help="A folder for saved:DIR, or FILE.arpa[.gz].")],
+    train: Train = None,
+    task: Annotated[str | None, Option(metavar=SPEC, help="Train on this task's rows.")] = None,
+    dev: Dev = None,
+    split: Splitting = None,
+    seed: Seed = 0,
+    device: Device = "auto",
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace an earlier model.")] = False,
+    plugin: Plugins = None,
+) -> None:
+    """Train a model and save it."""
+    lmbench.train(
+        model,
+        train,
+        out=out,
+        task=task,
+        dev=dev,
+        split=split,
+        seed=seed,
+        device=device,
+        overwrite=overwrite,
+        plugins=plugin or [],
+    )
+    log.info("wrote %s", out)

@@ -1,0 +1,85 @@
+"""The report's HTML."""
+
+from collections.abc import Mapping, Sequence
+from itertools import islice
+
+import jinja2
+from markupsafe import Markup
+
+from lmbench.render import Cell, Table, overview, printable, task_table
+from lmbench.results import Summary
+
+MARK = b'content="lmbench"'
+"""How a report opens, and so is known from other files."""
+ERRORS = 3
+
+
+def write(
+    tasks: Mapping[str, Sequence[Summary]], drawings: Mapping[str, Sequence[tuple[str, str]]]
+) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        finalize=lambda value: (
+            printable(value) if type(value) is str else "" if value is None else value
+        ),
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    sections = [
+        {
+            "title": task,
+            "charts": [(title, Markup(svg)) for title, svg in drawings[task]],
+            "figures": task_table(task, models),
+            "errors": _errors(models),
+            "provenance": _provenance(models),
+        }
+        for task, models in tasks.items()
+    ]
+    return environment.get_template("page.html").render(summary=overview(tasks), sections=sections)
+
+
+def _errors(models: Sequence[Summary]) -> Table:
+    rows: list[list[Cell]] = [
+        [model.model, run.seed, text]
+        for model in models
+        for run in model.done[:1]
+        for text in islice(run.wrong_items().values(), ERRORS)
+    ]
+    return Table("", ["model", "seed", "item"], rows)
+
+
+def _provenance(models: Sequence[Summary]) -> Table:
+    def spelt(values: Mapping[str, object]) -> str:
+        return ", ".join(f"{key}={value}" for key, value in values.items())
+
+    runs = [run for model in models for run in model.done]
+    rows: list[list[Cell]] = [
+        [
+            *(run.model, run.seed, run.parameters, run.steps, f"{sum(run.seconds.values()):.1f}"),
+            *(f"{made.device}, {made.threads} threads", made.items_hash, made.train_hash),
+            spelt({**made.options, **made.convention}),
+        ]
+        for run in runs
+        if (made := run.provenance)
+    ]
+    header = [
+        "model",
+        "seed",
+        "parameters",
+        "steps",
+        "seconds",
+        "device",
+        "items",
+        "training text",
+        "options",
+    ]
+    notes = [
+        note
+        for made in (run.provenance for run in runs)
+        for note in (
+            f"{made.task_name}, version {made.task_version}: {spelt(made.task_options)}",
+            spelt(made.versions),
+        )
+    ]
+    return Table("", header, rows, list(dict.fromkeys(notes)))

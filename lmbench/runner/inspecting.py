@@ -1,0 +1,70 @@
+"""`lmbench items` and `lmbench mistakes`: what a task asks, and what a model got wrong."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import astuple, dataclass, fields
+from pathlib import Path
+
+from lmbench.api import Setting
+from lmbench.errors import unknown
+from lmbench.registry import Registry, Task
+from lmbench.render import Format, Table, render
+from lmbench.results import Measured, Results, to_json
+
+
+@dataclass(frozen=True)
+class Item:
+    slice: str
+    item: str
+
+
+@dataclass(frozen=True)
+class Mistake:
+    model: str
+    task: str
+    seed: int
+    slice: str
+    item: str
+
+
+def items(
+    task: str, *, seed: int = 0, limit: int = 3, plugins: Iterable[object] = ()
+) -> list[Item]:
+    """The first `limit` items of each slice, or all of them if it is 0."""
+    chosen, shown, seen = Task.resolve(Registry(plugins), task), [], Counter[str]()
+    for episode in chosen.spec.episodes(chosen.options, Setting(seed)):
+        for item in (item for kind in episode.items for item in kind):
+            slices = getattr(item, "slices", ())
+            name = Measured(dict(slices[-1].by)).name if slices else ""
+            seen[name] += 1
+            if not limit or seen[name] <= limit:
+                shown.append(Item(name, str(item)))
+    return shown
+
+
+def mistakes(
+    results: Results | str | Path, *, model: str | None = None, limit: int = 3
+) -> list[Mistake]:
+    """The first `limit` wrong items of each slice, or all that the file holds if it is 0."""
+    runs = (results if isinstance(results, Results) else Results.load(results)).runs
+    if model is not None and all(run.model != model for run in runs):
+        raise unknown("model", model, {run.model for run in runs})
+    found = []
+    for run in (run for run in runs if run.chosen and model in (None, run.model)):
+        parts = {name: part for name, part in run.parts.items() if name or not run.slices}
+        wrong: dict[str, str] = {}
+        for name, part in parts.items():
+            wrong |= dict.fromkeys(list(part.wrong_items().values())[: limit or None], name)
+        found += [
+            Mistake(run.model, run.task, run.seed, name, text) for text, name in wrong.items()
+        ]
+    return found
+
+
+def format_items(rows: Sequence[Item] | Sequence[Mistake], style: Format = "table") -> str:
+    if style == "json":
+        return to_json(rows)
+    header = [field.name for field in fields(rows[0] if rows else Mistake)]
+    return render(
+        [Table("" if rows else "nothing is wrong", header, list(map(astuple, rows)))], style
+    )

@@ -1,0 +1,87 @@
+"""The runs of a plan, kept on disk as they finish."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import msgspec
+
+from lmbench.errors import InputError
+from lmbench.files import replacing
+from lmbench.results import Floor, Results, Run, judge_floors, mark_chosen, to_json
+
+log = logging.getLogger("lmbench")
+
+Slot = tuple[str, str, int, str]
+
+
+class UnsavedError(InputError):
+    """The work is done, but its file could not be written. Here are the results all the same."""
+
+    def __init__(self, cause: Exception, results: Results) -> None:
+        super().__init__(str(cause))
+        self.results = results
+
+
+def slot(run: Run) -> Slot:
+    return run.model, run.task, run.seed, repr(run.sweep)
+
+
+class Journal:
+    def __init__(self, pending: Iterable[Run], path: Path | None) -> None:
+        runs = list(pending)
+        models, tasks = (
+            list(dict.fromkeys(names)) for names in zip(*(slot(r)[:2] for r in runs), strict=True)
+        )
+        runs.sort(key=lambda run: (models.index(run.model), tasks.index(run.task)))
+        self.runs, self.path = {slot(run): run for run in runs}, path
+        self._encoded: dict[Slot, msgspec.Raw] = {}
+
+    def resume(self, earlier: Results) -> None:
+        """Keep each finished run whose inputs are all as they were."""
+        for run in earlier.runs:
+            planned = self.runs.get(slot(run))
+            if planned is None:
+                raise InputError(
+                    f"{self.path}: --resume would lose {run.model} on {run.task}, seed {run.seed}, "
+                    "which is not asked for now; ask for it too, or name another --out"
+                )
+            if run.status in {"ok", "n/a"} and run.provenance.key == planned.provenance.key:
+                self.runs[slot(run)] = run
+        log.info(
+            "resuming: %d of %d runs are left",
+            sum(map(self.lacks, self.runs.values())),
+            len(self.runs),
+        )
+
+    def lacks(self, run: Run) -> bool:
+        return self.runs[slot(run)].status == "pending"
+
+    def add(self, run: Run) -> None:
+        self.runs[slot(run)] = run
+        self._encoded.pop(slot(run), None)
+        if run.status == "failed":
+            log.error("%s failed on %s, seed %d: %s", run.model, run.task, run.seed, run.reason)
+        if self.path and any(map(self.lacks, self.runs.values())):
+            for key in self.runs.keys() - self._encoded.keys():
+                self._encoded[key] = msgspec.Raw(to_json(self.runs[key]))
+            document = {
+                "schema": Results(runs=[]).schema,
+                "runs": [self._encoded[k] for k in self.runs],
+            }
+            try:
+                with replacing(self.path) as draft:
+                    draft.write_bytes(msgspec.json.encode(document))
+            except InputError as error:
+                log.warning("%s; going on", error)
+
+    def close(self, floors: Sequence[Floor]) -> Results:
+        runs = list(self.runs.values())
+        mark_chosen(runs)
+        results = Results(runs=runs, floors=list(judge_floors(floors, runs)))
+        try:
+            if self.path:
+                results.save(self.path)
+        except InputError as error:
+            raise UnsavedError(error, results) from None
+        return results

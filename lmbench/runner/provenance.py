@@ -1,0 +1,102 @@
+"""Recording what a run was made from."""
+
+import hashlib
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from pathlib import Path
+from uuid import uuid4
+
+from lmbench.api import Rows, Training
+from lmbench.api.options import option_values
+from lmbench.kinds import fingerprint
+from lmbench.registry import Built, Model
+from lmbench.results import Provenance, Run
+from lmbench.runner.corpus import Corpus
+from lmbench.runner.trials import Trial
+
+HARNESS = Path(__file__).parents[1]
+
+
+@dataclass(frozen=True, eq=False)
+class Recorder:
+    """Makes the records of runs that are still to be made."""
+
+    corpus: Corpus
+    _code: dict[Path, str] = field(default_factory=dict)
+
+    def pending(self, model: Model, trial: Trial, seed: int, device: str) -> Run:
+        task = trial.task
+        files = {f.name for f in fields(task.options) if f.type in (Path, Path | None)}
+        made = Provenance(
+            family=model.spec.name,
+            options=option_values(model.options),
+            zero_shot=model.properties.pretrained,
+            stochastic=model.properties.stochastic,
+            convention={"unit": "nats"} | ({} if task.generated else {"split": self.corpus.split}),
+            task_name=task.spec.name,
+            task_version=task.spec.version,
+            task_options={k: v for k, v in option_values(task.options).items() if k not in files},
+            generated=task.generated,
+            device=device,
+        )
+        sources = model.registry.sources("model", model.spec.name)
+        sources += model.registry.sources("task", task.spec.name)
+        data = () if task.generated else (trial.items_hash, self._corpus_hash)
+        inputs = [*map(self._code_hash, [HARNESS, *sources]), *data, *_weights(model)]
+        made.key = fingerprint(made, seed, inputs)[:16]
+        sweep = dict(model.sweep)
+        return Run(
+            model.label, task.label, seed, "pending", sweep=sweep, chosen=not sweep, provenance=made
+        )
+
+    @cached_property
+    def _corpus_hash(self) -> str:
+        return _hash([self.corpus.train, self.corpus.dev])
+
+    def _code_hash(self, source: Path | None) -> str:
+        if source is None:  # Code with no file may have changed in any way.
+            return uuid4().hex
+        if source not in self._code:
+            files = sorted(source.rglob("*.py")) if source.is_dir() else [source]
+            self._code[source] = hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
+        return self._code[source]
+
+
+def _weights(model: Model) -> Iterator[object]:
+    """What a pretrained model declares, and the sizes and times of the files its options name."""
+    texts = [value for value in option_values(model.options).values() if isinstance(value, str)]
+    paths = [path for text in texts if os.path.exists(path := Path(text).expanduser())]  # noqa: PTH110
+    if model.properties.pretrained and not paths:
+        yield model.properties.weights or uuid4()
+    for path in paths:
+        for file in filter(Path.is_file, [path, *sorted(path.rglob("*"))]):
+            yield file.name, file.stat().st_size, file.stat().st_mtime_ns
+
+
+def record_model(run: Run, built: Built) -> None:
+    description, made = built.description, run.provenance
+    run.parameters, run.steps = description.parameters, description.steps
+    run.curves += [list(description.curve)] if description.curve else []
+    run.details.update(description.details)
+    made.options.update(description.options)
+    made.convention.update({**built.convention, **description.convention})
+    if built.vocabulary is not None:
+        made.vocabulary_hash = fingerprint(sorted(built.vocabulary.words))[:16]
+
+
+def record_work(run: Run, trial: Trial, trainings: Sequence[Training], threads: int) -> None:
+    made = run.provenance
+    made.items_hash, made.device, made.threads = trial.items_hash, trainings[0].device, threads
+    made.train_hash = _hash(rows for each in trainings for rows in (each.train, each.dev))
+    loaded = [name for name in ("lmbench", "numpy", "torch", "transformers") if name in sys.modules]
+    made.versions = {"python": sys.version.split()[0]} | {
+        name: str(sys.modules[name].__version__) for name in loaded
+    }
+
+
+def _hash(rows: Iterable[Rows | None]) -> str:
+    hashes = [part.texts.fingerprint for part in rows if part is not None]
+    return fingerprint(*hashes)[:16] if hashes else ""

@@ -1,0 +1,51 @@
+"""A task under one seed, whose episodes every model shares."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from uuid import uuid4
+
+from lmbench.api import Episode, Setting
+from lmbench.kinds import fingerprint
+from lmbench.registry import Task
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Episodes from files are held here, so they travel to workers. Generated ones are redrawn."""
+
+    task: Task = field(compare=False)
+    setting: Setting = field(compare=False)
+    read: Sequence[Episode] | None = field(compare=False)
+    identity: str = field(default_factory=lambda: uuid4().hex)
+
+    @classmethod
+    def of(cls, task: Task, setting: Setting) -> "Trial":
+        return cls(
+            task, setting, None if task.generated else task.spec.episodes(task.options, setting)
+        )
+
+    @property
+    def episodes(self) -> Sequence[Episode]:
+        return _drawn(self) if self.read is None else self.read
+
+    @property
+    def items_hash(self) -> str:
+        return _items_hash(self)
+
+
+@lru_cache(maxsize=8)
+def _drawn(trial: Trial) -> Sequence[Episode]:
+    return trial.task.spec.episodes(trial.task.options, trial.setting)
+
+
+@lru_cache(maxsize=8)
+def _items_hash(trial: Trial) -> str:
+    return fingerprint(*(items.fingerprint() for each in trial.episodes for items in each.items))[
+        :16
+    ]
+
+
+def forget_trials() -> None:
+    _drawn.cache_clear()
+    _items_hash.cache_clear()

@@ -1,0 +1,36 @@
+"""`lmbench new`: a plugin package that works as it is."""
+
+import re
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+
+from lmbench.errors import InputError
+from lmbench.files import check_writable, replacing
+from lmbench.runner.listing import listing
+
+
+def new(name: str, folder: str | Path = ".") -> Path:
+    """Write the package of a model called `name` into a new folder of that name."""
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*", name):
+        raise InputError(f"{name!r} cannot name a model: use letters, digits and hyphens")
+    path, package = Path(folder, name), f"lmbench_{name.lower().replace('-', '_')}"
+    taken = {"all", "models", "probes", "tasks", *(entry.name for entry in listing().entries)}
+    if name.lower() in taken:
+        raise InputError(f"the name {name} is taken; choose another")
+    if path.exists():
+        raise InputError(f"{path}: it exists already")
+    check_writable(path)
+    layout = {
+        "pyproject.toml": "pyproject.toml",
+        "README.md": "README.md",
+        "plugin.py": f"{package}/__init__.py",
+        "network.py": f"{package}/network.py",
+        "test.py": f"tests/test_{package}.py",
+    }
+    with replacing(path) as draft:
+        for template, target in layout.items():
+            text = Template(files(__name__).joinpath(f"{template}.template").read_text("utf-8"))
+            (draft / target).parent.mkdir(parents=True, exist_ok=True)
+            (draft / target).write_text(text.substitute(name=name, package=package), "utf-8")
+    return path

@@ -1,0 +1,29 @@
+"""Analogies among word vectors: a is to b as c is to the word nearest to b - a + c."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from lmbench.api import Budget, Episode, Setting, TaskSpec, hookimpl, option
+from lmbench_tasks import probing
+from lmbench_tasks.analogy import generated
+from lmbench_tasks.analogy.questions import Questions
+
+
+@dataclass(frozen=True)
+class Options:
+    path: Path | None = option(None, "a file like questions-words.txt (generated analogies)")
+    sets: int = option(200, "generated crossed sets in each family", 1, probing.MAX_SETS)
+    steps: int = probing.steps_option(600)
+
+
+def episodes(options: Options, setting: Setting) -> list[Episode]:
+    if options.path:
+        return [Episode([Questions.read(options.path)])]
+    items = generated.Analogies.draw(setting.random("items"), options.sets)
+    return [probing.episode([items], (), generated.example, setting, Budget(options.steps), "all")]
+
+
+@hookimpl
+def lmbench_tasks() -> list[TaskSpec[Options]]:
+    summary = "king - man + woman, on generated words or from a file"
+    return [TaskSpec("analogy", 1, summary, Options, episodes, lambda options: not options.path)]

@@ -1,0 +1,91 @@
+"""Reflexives: `the boys said that the queen near the king hurt` → himself / herself / themselves.
+
+Distractors stand before the antecedent, as subjects of outer clauses, and after it, in
+prepositional phrases. The ladder raises the number of those after it.
+"""
+
+from dataclasses import dataclass
+from random import Random
+
+from lmbench.api import (
+    ALL,
+    Budget,
+    Episode,
+    Example,
+    Objective,
+    Setting,
+    TaskSpec,
+    hookimpl,
+    option,
+)
+from lmbench.kinds import CrossedSet, CrossedSets
+from lmbench.text import Words
+from lmbench_tasks import probing
+from lmbench_tasks.english import KIN, PREPOSITIONS, TRAITS, words
+
+REFLEXIVES = words("himself herself themselves")
+FORMS = {noun: min(form, 2) for nouns in KIN for form, noun in enumerate(nouns)}
+NOUNS = [[noun for noun in FORMS if FORMS[noun] == form] for form in range(3)]
+REPORTING = words("said thought believed")
+VERBS = words("hurt praised blamed admired taught introduced")
+
+
+@dataclass(frozen=True)
+class Options:
+    distractors: tuple[int, ...] = option(
+        (0, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32), "the ladder", 0, probing.MAX_LEVEL
+    )
+    trained: int = option(3, "the most distractors in between, in training", 0, probing.MAX_LEVEL)
+    sets: int = probing.sets_option(100)
+    steps: int = probing.steps_option(1000)
+    objective: Objective = probing.objective_option("all")
+
+
+def _contexts(rng: Random, distractors: int) -> tuple[Words, ...]:
+    """One sentence up to its reflexive, with an antecedent of each form."""
+
+    def someone() -> Words:
+        return "the", rng.choice(rng.choice(NOUNS))
+
+    before = sum(((*someone(), rng.choice(REPORTING), "that") for _ in range(rng.randrange(3))), ())
+    before += ("the", *rng.choices(TRAITS, k=rng.randrange(3)))
+    after = sum(((rng.choice(PREPOSITIONS), *someone()) for _ in range(distractors)), ())
+    masculine, feminine, *plurals = rng.choice(KIN)
+    verb = rng.choice(VERBS)
+    return tuple(
+        (*before, noun, *after, verb) for noun in (masculine, feminine, rng.choice(plurals))
+    )
+
+
+def _example(rng: Random, options: Options) -> Example:
+    form = rng.randrange(len(REFLEXIVES))
+    return Example(
+        _contexts(rng, rng.randint(0, options.trained))[form], (REFLEXIVES[form],), (".",)
+    )
+
+
+def episodes(options: Options, setting: Setting) -> list[Episode]:
+    rng, counts = setting.random("items"), sorted(set(options.distractors))
+    probing.check_size("test items", 27 * options.sets * sum(counts))
+    sets = [
+        CrossedSet(
+            _contexts(rng, n), REFLEXIVES, (ALL, probing.level("distractors", n, options.trained))
+        )
+        for n in counts
+        for _ in range(options.sets)
+    ]
+    return [
+        probing.episode(
+            [CrossedSets(sets, probing.noun_rules(FORMS))],
+            probing.contexts_of(sets),
+            lambda rng: _example(rng, options),
+            setting,
+            Budget(options.steps),
+            options.objective,
+        )
+    ]
+
+
+@hookimpl
+def lmbench_tasks() -> list[TaskSpec[Options]]:
+    return [TaskSpec("anaphora", 1, "A reflexive matches its antecedent", Options, episodes)]

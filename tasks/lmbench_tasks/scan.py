@@ -1,0 +1,96 @@
+"""SCAN (Lake and Baroni 2018): `jump twice after walk left` → its actions, exactly."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from lmbench.api import (
+    ALL,
+    Budget,
+    Episode,
+    Example,
+    Objective,
+    Rows,
+    Setting,
+    TaskSpec,
+    hookimpl,
+    option,
+)
+from lmbench.kinds import Answer, Answers
+from lmbench.text import Words
+from lmbench_tasks import probing
+
+Command = tuple[Words, Words]
+"""Its words and its actions."""
+
+LONGEST_TRAINED = 22
+"""Actions in the training commands of the length split."""
+
+
+@dataclass(frozen=True)
+class Options:
+    split: Literal["simple", "length", "jump"] = option("simple", "what is held out")
+    steps: int = probing.steps_option(3000)
+    objective: Objective = probing.objective_option("answers")
+
+
+def _phrases() -> Iterator[Command]:
+    for verb in "walk", "look", "run", "jump", "turn":
+        act = () if verb == "turn" else (f"I_{verb.upper()}",)
+        if act:
+            yield (verb,), act
+        for side in "left", "right":
+            turn = (f"I_TURN_{side.upper()}",)
+            yield (verb, side), turn + act
+            yield (verb, "opposite", side), turn * 2 + act
+            yield (verb, "around", side), (turn + act) * 4
+
+
+def commands() -> list[Command]:
+    times: dict[Words, int] = {(): 1, ("twice",): 2, ("thrice",): 3}
+    clauses = [(words + word, acts * n) for words, acts in _phrases() for word, n in times.items()]
+    return clauses + [
+        ((*one, joint, *other), first + second if joint == "and" else second + first)
+        for one, first in clauses
+        for other, second in clauses
+        for joint in ("and", "after")
+    ]
+
+
+def divide(split: str, setting: Setting) -> tuple[list[Command], list[Command]]:
+    """The training commands and the test commands, both shuffled."""
+    every = commands()
+    setting.random().shuffle(every)
+    tests: dict[str, Callable[[int, Words, Words], bool]] = {
+        "simple": lambda n, words, actions: n < len(every) // 5,
+        "length": lambda n, words, actions: len(actions) > LONGEST_TRAINED,
+        "jump": lambda n, words, actions: "jump" in words and len(words) > 1,
+    }
+    train, test = (
+        [c for n, c in enumerate(every) if tests[split](n, *c) == side] for side in (False, True)
+    )
+    return train, test
+
+
+def episodes(options: Options, setting: Setting) -> list[Episode]:
+    train, test = divide(options.split, setting)
+    dev, train = train[: probing.DEV_ROWS], train[probing.DEV_ROWS :]
+    if options.split == "jump":  # As published, the bare command is a tenth of the training rows.
+        train += [(("jump",), ("I_JUMP",))] * (len(train) // 9)
+    rows = (
+        Rows.of(
+            [Example((*words, ":"), (*actions, ".")) for words, actions in part], options.objective
+        )
+        for part in (train, dev)
+    )
+    answers = [Answer((*words, ":"), (*actions, "."), (ALL,)) for words, actions in test]
+    return [
+        Episode(
+            [Answers(answers, None, "exact_match")], next(rows), next(rows), Budget(options.steps)
+        )
+    ]
+
+
+@hookimpl
+def lmbench_tasks() -> list[TaskSpec[Options]]:
+    return [TaskSpec("scan", 1, "SCAN: from commands to actions", Options, episodes)]

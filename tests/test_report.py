@@ -1,0 +1,82 @@
+import re
+from html.parser import HTMLParser
+
+import pytest
+
+import lmbench
+
+NASTY = "<script>$x_{</script>[red]"
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("report")
+    (folder / "p.csv").write_text(f"good,bad,paradigm\n{NASTY},b,{NASTY}\na,b,x")
+    models = {NASTY: "lstm:8,steps=2", "_ngram": "ngram:2,smoothing=mle"}
+    tasks = [
+        'agreement:"1,4,20",steps=2,sets=4',
+        "gradient-flow:sets=2,steps=2",
+        f"pairs:{folder}/p.csv",
+        f"perplexity:{folder}/p.csv",
+    ]
+    lmbench.run(models, tasks, train=folder / "p.csv", seeds=2, jobs=1, out=folder / "r.json")
+    return folder / "r.json"
+
+
+def test_the_page_is_whole_offline_and_keeps_text_as_text(results):
+    tags, texts = [], []
+    parser = HTMLParser()
+    parser.handle_starttag, parser.handle_data = lambda *tag: tags.append(tag), texts.append
+    parser.feed(lmbench.report(results))
+    assert "script" not in dict(tags)
+    links = [
+        value
+        for _, attributes in tags
+        for key, value in attributes
+        if key.endswith(("href", "src"))
+    ]
+    assert all(link.startswith("#") for link in links)
+    for expected in (
+        NASTY,
+        "_ngram",
+        "accuracy by distance",
+        "learning curves",
+        "Example errors",
+        "Provenance",
+    ):
+        assert expected in texts
+    assert any("gradient norm by lag" in text for text in texts)
+
+
+@pytest.mark.parametrize(
+    ("kind", "start"), [("svg", b"<?xml"), ("pdf", b"%PDF"), ("png", b"\x89PNG")]
+)
+def test_figures_are_exported(cli, tmp_path, kind, start):
+    cli("run", "-m", "uniform", "-t", "copying:2,steps=1,sets=2", "-o", "r.json")
+    assert cli("report", "r.json", "--figures", "figures", "--figure-format", kind).status == 0
+    assert (
+        (tmp_path / f"figures/1-copying-accuracy-by-length.{kind}").read_bytes().startswith(start)
+    )
+    assert (cli("report", "r.json").status, cli("report", "r.json", "-o", "r.json").status) == (
+        0,
+        2,
+    )
+
+
+def test_files_add_seeds_but_other_models_under_one_label_stay_apart():
+    def results(order, seed):
+        return lmbench.run({"mine": f"ngram:{order}"}, "agreement:1,steps=2,sets=2", seed=seed)
+
+    page = lmbench.report([results(2, 0), results(2, 1), results(3, 2)])
+    assert re.search(r"2 seeds \(mine\); items only, with one seed \(mine \(file 3\)\)", page)
+
+
+def test_items_and_mistakes_from_the_command_line(cli):
+    task = 'agreement:"1,8",sets=5'
+    shown = cli("items", task, "--limit", 0, "-fjson").json
+    cli("run", "-m", "ngram:3", "-t", task, "-o", "r.json")
+    wrong = cli("mistakes", "r.json", "--limit", 0, "-fjson").json
+    far = [[row["item"] for row in rows if row["slice"] == "distance 8"] for rows in (shown, wrong)]
+    assert far[0] == far[1]
+    assert len(far[0]) == 5
+    assert "distance 8" in cli("items", task).out

@@ -1,0 +1,87 @@
+"""Tiny random checkpoints of many architectures."""
+
+import atexit
+import shutil
+import tempfile
+from functools import cache
+
+import tokenizers
+import torch
+import transformers
+
+SIZES = {
+    "hidden_size": 32,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "num_key_value_heads": 2,
+    "head_dim": 8,
+    "intermediate_size": 48,
+    "max_position_embeddings": 128,
+}
+CAUSAL = {
+    "bloom": {},  # ALiBi
+    "gemma": {},
+    "gemma2": {"final_logit_softcapping": 2.0, "attn_logit_softcapping": 2.0, "sliding_window": 6},
+    "gpt2": {},
+    "gpt_neox": {},
+    "granite": {"logits_scaling": 4.0},
+    "llama": {},
+    "mamba": {"state_size": 4},
+    "mistral": {"sliding_window": 6},
+    "olmo": {},
+    "olmo2": {},
+    "opt": {"ffn_dim": 48, "word_embed_proj_dim": 16},
+    "phi": {},
+    "phi3": {"sliding_window": 6},
+    "qwen2": {"use_sliding_window": True, "sliding_window": 6, "max_window_layers": 1},
+    "qwen3": {},
+    "rwkv": {},
+    "smollm3": {},
+}
+MASKED = {
+    "albert": {},
+    "bert": {},
+    "distilbert": {"hidden_dim": 48},
+    "roberta": {},
+    "xlm-roberta": {},
+}
+
+
+def _tokenizer(adds_start):
+    """Byte-level BPE, in which `mat` is one piece and `matrix` is several."""
+    backend = tokenizers.Tokenizer(tokenizers.models.BPE())
+    backend.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
+    backend.decoder = tokenizers.decoders.ByteLevel()
+    trainer = tokenizers.trainers.BpeTrainer(
+        special_tokens=["<s>", "</s>", "<pad>", "<mask>"],
+        initial_alphabet=tokenizers.pre_tokenizers.ByteLevel.alphabet(),
+        show_progress=False,
+    )
+    backend.train_from_iterator(["the mat near the old dog run"], trainer)
+    if adds_start:
+        backend.post_processor = tokenizers.processors.TemplateProcessing(
+            "<s> $A", special_tokens=[("<s>", 0)]
+        )
+    marks = {"bos_token": "<s>", "eos_token": "</s>", "pad_token": "<pad>", "mask_token": "<mask>"}
+    return transformers.PreTrainedTokenizerFast(
+        tokenizer_object=backend, model_max_length=120, **marks
+    )
+
+
+@cache
+def checkpoint(kind, adds_start=False):
+    folder, tokenizer = tempfile.mkdtemp(), _tokenizer(adds_start)
+    atexit.register(shutil.rmtree, folder)
+    marks = {"bos_token_id": 0, "eos_token_id": 1, "pad_token_id": 2, "vocab_size": len(tokenizer)}
+    config = transformers.AutoConfig.for_model(kind, **SIZES | marks | (CAUSAL | MASKED)[kind])
+    torch.manual_seed(0)
+    auto = (
+        transformers.AutoModelForMaskedLM if kind in MASKED else transformers.AutoModelForCausalLM
+    )
+    model = auto.from_config(config)
+    with torch.no_grad():  # Fresh weights are so small that a wrong mask would hardly show.
+        for parameter in model.parameters():
+            parameter += 0.2 * torch.randn_like(parameter)
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
