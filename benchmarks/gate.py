@@ -10,8 +10,8 @@ from lmbench_models import transformer
 from lmbench_models.recurrent.networks import LSTM
 from lmbench_models.transformer.network import Transformer
 
-TASK = 'agreement:"1,2,4,8,16,32",steps=200,sets=40'
-SMALL = "lstm:24"
+TASK = 'copying:"2,4,6,8",trained=8,steps=200,sets=25'
+SMALL = "lstm:32"
 
 
 class CutLSTM(LSTM):
@@ -33,16 +33,16 @@ class InattentiveTransformer(Transformer):
             block.attention.register_forward_hook(lambda module, inputs, output: 0 * output)
 
 
-def runs(model, seed, seeds, plugins=()):
-    return lmbench.run({"mine": model}, TASK, seed=seed, seeds=seeds, plugins=plugins).runs
+def runs(model, seed, seeds, plugins=(), task=TASK):
+    return lmbench.run({"mine": model}, task, seed=seed, seeds=seeds, plugins=plugins).runs
 
 
 def main(folder):
     stored, fresh = runs(SMALL, 0, 200), runs(SMALL, 1000, 300)
     bases = [Results(runs=stored[n : n + 20]) for n in range(0, 200, 20)]
     news = [Results(runs=fresh[n : n + 3]) for n in range(0, 300, 3)]
-    means = [sum(run.slices[n].metrics["accuracy"] for run in fresh) / 300 for n in range(6)]
-    print("mean accuracy by distance:", *(f"{mean:.2f}" for mean in means))
+    means = [sum(run.slices[n].metrics["accuracy"] for run in fresh) / 300 for n in range(4)]
+    print("mean accuracy by length:", *(f"{mean:.2f}" for mean in means))
 
     def alarms(bases, news):
         failed = [
@@ -57,12 +57,12 @@ def main(folder):
     deaf = Family(
         **vars(transformer.transformer) | {"name": "deaf", "body": InattentiveTransformer}
     )
-    attentive, inattentive = runs("transformer:24", 0, 20), threes(runs("deaf:24", 1000, 9, [deaf]))
-    counting = [[Results(runs=runs(f"ngram:{order}", 0, 1))] for order in (4, 2)]
+    attentive, inattentive = runs("transformer:32", 0, 20), threes(runs("deaf:32", 1000, 9, [deaf]))
+    counting = [[Results(runs=runs(f"ngram:{order}", 0, 1, task="agreement"))] for order in (4, 2)]
     rows = [
         ["unchanged, 20 stored seeds", alarms(bases, news)],
         ["unchanged, 3 stored seeds", alarms(threes(stored), news)],
-        ["back-propagation cut", alarms(bases, threes(runs("cut:24", 1000, 15, [cut])))],
+        ["back-propagation cut", alarms(bases, threes(runs("cut:32", 1000, 15, [cut])))],
         ["attention switched off", alarms([Results(runs=attentive)], inattentive)],
         ["attention switched off, 3 stored seeds", alarms(threes(attentive), inattentive)],
         ["n-gram order halved", alarms(*counting)],

@@ -21,9 +21,9 @@ def load(name):
     return Built(model, model.build(Training()))
 
 
-def blimp(pairs):
-    """The first so many pairs of each paradigm."""
-    files = sorted((data() / "data/blimp").glob("*.jsonl"))
+def blimp(pairs, every=1):
+    """The first so many pairs of every so-manyth paradigm."""
+    files = sorted((data() / "data/blimp").glob("*.jsonl"))[::every]
     rows = [json.loads(line) for file in files for line in file.read_text().splitlines()[:pairs]]
     sentences = [row[side] for row in rows for side in ("sentence_good", "sentence_bad")]
     return Requests.whole(Texts.split(sentences))
@@ -77,7 +77,11 @@ def minicons(name, masked):
 
 
 def best_rate(score, requests, sizes):
-    """Texts a second at the batch size that is fastest on the first sixth of them."""
+    """Texts a second at the batch size that is fastest on the first sixth of them.
+
+    The peers score each sentence on its own, so an even sample of a large input gives their rate.
+    """
+    requests = requests.take(np.arange(0, len(requests), max(len(requests) // 2000, 1)))
     pairs = [("".join(request.context), "".join(request.target)) for request in requests]
     score(pairs[:1], 1)
     size = min(sizes, key=partial(seconds, score, pairs[: max(len(pairs) // 6, max(sizes))]))
@@ -95,6 +99,7 @@ def main(folder):
         return
     rows = []
     for name, what, requests, sizes in [
+        (GPT2, "BLiMP, 7 whole paradigms", blimp(1000, every=11), [16, 64, 256]),
         (GPT2, "BLiMP, 2,010 sentences", blimp(15), [16, 64, 256]),
         ("HuggingFaceTB/SmolLM2-135M", "BLiMP, 536 sentences", blimp(4), [16, 64]),
         ("distilbert/distilbert-base-uncased", "BLiMP, 268 sentences", blimp(2), [4, 16]),

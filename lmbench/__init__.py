@@ -1,37 +1,56 @@
 """What a language model can and cannot do. Each command is the function of the same name."""
 
-from lmbench.api import InputError, hookimpl
-from lmbench.checks import check
-from lmbench.comparison import compare, contrast, format_comparison
-from lmbench.render import format_results
-from lmbench.reporting import report
-from lmbench.results import Results
-from lmbench.runner.inspecting import items, mistakes
-from lmbench.runner.listing import listing
-from lmbench.runner.printing import format_scores
-from lmbench.runner.running import run
-from lmbench.runner.scoring import score
-from lmbench.runner.training import train
-from lmbench.scaffold import new
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
-list = listing  # Not in `__all__`, so that a star import leaves the built-in alone.
 
-__all__ = [
-    "InputError",
-    "Results",
-    "check",
-    "compare",
-    "contrast",
-    "format_comparison",
-    "format_results",
-    "format_scores",
-    "hookimpl",
-    "items",
-    "mistakes",
-    "new",
-    "report",
-    "run",
-    "score",
-    "train",
-]
+if TYPE_CHECKING:
+    from lmbench.api import InputError as InputError
+    from lmbench.api import hookimpl as hookimpl
+    from lmbench.checks import check as check
+    from lmbench.comparison import compare as compare
+    from lmbench.comparison import contrast as contrast
+    from lmbench.comparison import format_comparison as format_comparison
+    from lmbench.render.runs import format_results as format_results
+    from lmbench.reporting import report as report
+    from lmbench.results import Results as Results
+    from lmbench.runner.inspecting import items as items
+    from lmbench.runner.inspecting import mistakes as mistakes
+    from lmbench.runner.listing import listing
+    from lmbench.runner.running import run as run
+    from lmbench.runner.scoring import format_scores as format_scores
+    from lmbench.runner.scoring import score as score
+    from lmbench.runner.training import train as train
+    from lmbench.scaffold import new as new
+
+    list = listing
+else:
+    # Each name is imported when it is first used, so that a command loads only what it needs.
+    _HOMES = {
+        "InputError": "errors:InputError",
+        "Results": "results:Results",
+        "check": "checks:check",
+        "compare": "comparison:compare",
+        "contrast": "comparison:contrast",
+        "format_comparison": "comparison:format_comparison",
+        "format_results": "render.runs:format_results",
+        "format_scores": "runner.scoring:format_scores",
+        "hookimpl": "api:hookimpl",
+        "items": "runner.inspecting:items",
+        "list": "runner.listing:listing",
+        "mistakes": "runner.inspecting:mistakes",
+        "new": "scaffold:new",
+        "report": "reporting:report",
+        "run": "runner.running:run",
+        "score": "runner.scoring:score",
+        "train": "runner.training:train",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'lmbench' has no attribute {name!r}")
+        return resolve_name(f"lmbench.{_HOMES[name]}")
+
+    def __dir__() -> list[str]:
+        return [*_HOMES, "__version__"]

@@ -1,9 +1,10 @@
 """The files that lmbench writes: whole or not at all, and read back with their version checked."""
 
+import math
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
@@ -54,6 +55,22 @@ def replacing(path: Path) -> Iterator[Path]:
         finally:
             if old.exists() and not target.exists():
                 old.rename(target)
+
+
+def to_json(document: object) -> str:
+    """Strict JSON, in which values that are not finite are "Infinity", "-Infinity" and "NaN"."""
+
+    def strict(value: object) -> object:
+        if isinstance(value, Mapping):
+            return {key: strict(member) for key, member in value.items()}
+        if isinstance(value, list | tuple):
+            return [strict(member) for member in value]
+        if isinstance(value, float) and not math.isfinite(value):
+            return {math.inf: "Infinity", -math.inf: "-Infinity"}.get(value, "NaN")
+        return value
+
+    plain = msgspec.to_builtins(document, enc_hook=lambda value: value.tolist())
+    return msgspec.json.format(msgspec.json.encode(strict(plain)), indent=1).decode() + "\n"
 
 
 def read_versioned(path: Path, kind: type[T], key: str, newest: int, what: str) -> T:

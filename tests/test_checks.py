@@ -9,6 +9,7 @@ import torch
 from torch import nn
 
 import lmbench
+import lmbench.api
 from lmbench import hookimpl
 from lmbench.neural import Family
 from lmbench.testing import assert_conforms

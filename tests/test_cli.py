@@ -8,6 +8,8 @@ import sys
 
 import pytest
 
+import lmbench
+from lmbench.cli import app
 from lmbench.neural import Family
 from lmbench.runner.devices import count_devices
 
@@ -28,6 +30,11 @@ def test_light_commands_import_no_torch(arguments):
     imports = lmbench_process(*arguments, flags=["-X", "importtime"]).stderr
     assert "lmbench.cli" in imports
     assert " torch" not in imports
+
+
+def test_every_command_is_a_function():
+    commands = {command.name or command.callback.__name__ for command in app.registered_commands}
+    assert commands <= {name for name in dir(lmbench) if callable(getattr(lmbench, name))}
 
 
 def test_a_seed_gives_the_same_results_in_another_process_and_order():

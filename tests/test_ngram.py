@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lmbench
+import lmbench.api
 from lmbench.api import Requests
 from lmbench.kinds import credit
 from lmbench.text import Texts

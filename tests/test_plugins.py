@@ -9,6 +9,7 @@ import pytest
 from torch import nn
 
 import lmbench
+import lmbench.api
 from lmbench import hookimpl
 from lmbench.api import ModelSpec, NoOptions, Properties
 

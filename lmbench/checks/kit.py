@@ -19,10 +19,10 @@ from lmbench.checks.specimen import (
     show,
 )
 from lmbench.errors import InputError, explain
+from lmbench.files import to_json
 from lmbench.progress import track
 from lmbench.registry import Built
 from lmbench.render import Format, Table, render
-from lmbench.results import to_json
 from lmbench.runner.devices import choose_device
 from lmbench.runner.naming import ModelLike, one_model
 

@@ -1,5 +1,6 @@
 """The command line. Each command is a thin call to the Python function of the same name."""
 
+import gc
 import io
 import logging
 import sys
@@ -24,6 +25,7 @@ def main() -> None:
     handler.setFormatter(_Plain())
     log.handlers, log.propagate = [handler], False
     log.setLevel(logging.INFO)
+    gc.set_threshold(100_000)  # Imports and data are long-lived; scanning them often gains nothing.
     try:
         app(prog_name="lmbench")
     except Exception as error:

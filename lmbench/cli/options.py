@@ -6,8 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from lmbench.errors import InputError
-from lmbench.render import Format
-from lmbench.text import Split
+from lmbench.settings import Format, Split
 
 SPEC = "NAME[:ARG,...]"
 

@@ -5,11 +5,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 import lmbench
-from lmbench.checks import format_verdicts
 from lmbench.cli.app import app, finish, log
 from lmbench.cli.options import SPEC, Device, Limit, Plugins, Seed, Style
-from lmbench.runner.inspecting import format_items
-from lmbench.runner.printing import format_listing
 
 
 @app.command("list")
@@ -19,6 +16,8 @@ def list_names(
     plugin: Plugins = None,
 ) -> None:
     """List the models and tasks."""
+    from lmbench.runner.listing import format_listing
+
     finish(format_listing(lmbench.list(name, plugins=plugin or []), style, options=bool(name)))
 
 
@@ -31,6 +30,8 @@ def items(
     plugin: Plugins = None,
 ) -> None:
     """Show a task's test items."""
+    from lmbench.runner.inspecting import format_items
+
     finish(format_items(lmbench.items(task, seed=seed, limit=limit, plugins=plugin or []), style))
 
 
@@ -43,6 +44,8 @@ def check(
     plugin: Plugins = None,
 ) -> None:
     """Check that a model's scores and gradients are sound."""
+    from lmbench.checks import format_verdicts
+
     verdicts = lmbench.check(model, device=device, examples=examples, plugins=plugin or [])
     finish(format_verdicts(verdicts, style), passed=all(v.status != "failed" for v in verdicts))
 

@@ -8,10 +8,7 @@ from typer import Argument, Option
 import lmbench
 from lmbench.cli.app import app, finish, log
 from lmbench.cli.options import Limit, Style
-from lmbench.comparison import format_comparison, format_contrast
-from lmbench.comparison.gate import LEVEL, MARGIN
-from lmbench.reporting import FigureFormat
-from lmbench.runner.inspecting import format_items
+from lmbench.settings import GATE_LEVEL, GATE_MARGIN, FigureFormat
 
 
 @app.command()
@@ -22,11 +19,15 @@ def compare(
         list[str] | None,
         Option("--model", "-m", help="Twice: set two models side by side instead."),
     ] = None,
-    level: Annotated[float, Option(help="The chance of a false alarm.")] = LEVEL,
-    margin: Annotated[float, Option(help="The drop let pass where runs vary at random.")] = MARGIN,
+    level: Annotated[float, Option(help="The chance of a false alarm.")] = GATE_LEVEL,
+    margin: Annotated[
+        float, Option(help="The drop let pass where runs vary at random.")
+    ] = GATE_MARGIN,
     style: Style = "table",
 ) -> None:
     """Exit 1 if results got worse, or set two models side by side."""
+    from lmbench.comparison import format_comparison, format_contrast
+
     if model and len(model) == 2:
         finish(format_contrast(lmbench.contrast(model[0], model[1], base, new), model, style))
     elif new and not model:
@@ -58,4 +59,6 @@ def mistakes(
     style: Style = "table",
 ) -> None:
     """Show the items that models got wrong."""
+    from lmbench.runner.inspecting import format_items
+
     finish(format_items(lmbench.mistakes(results, model=model, limit=limit), style))

@@ -19,8 +19,7 @@ from lmbench.cli.options import (
     Train,
     parse_sweep,
 )
-from lmbench.runner.journal import UnsavedError
-from lmbench.runner.printing import Unit
+from lmbench.settings import Unit
 
 
 @app.command()
@@ -60,6 +59,8 @@ def run(
     plugin: Plugins = None,
 ) -> None:
     """Run models on tasks."""
+    from lmbench.runner.journal import UnsavedError
+
     try:
         results = lmbench.run(
             model or [],

@@ -20,9 +20,9 @@ from lmbench.comparison.pairing import (
 from lmbench.comparison.statistics import Evidence, over_runs, paired_p
 from lmbench.errors import InputError
 from lmbench.results import Summary, metric, summarise
+from lmbench.settings import GATE_LEVEL, GATE_MARGIN
 from lmbench.text import Floats
 
-LEVEL, MARGIN = 0.01, 0.02
 COLLAPSE = 0.2
 """The least gap between the worst old seed and the best new one that counts as a collapse."""
 EXAMPLES = 3
@@ -66,7 +66,7 @@ class Comparison:
 
 
 def compare(
-    base: ResultsLike, new: ResultsLike, *, level: float = LEVEL, margin: float = MARGIN
+    base: ResultsLike, new: ResultsLike, *, level: float = GATE_LEVEL, margin: float = GATE_MARGIN
 ) -> Comparison:
     """`level` is the chance of a false alarm over the whole file. `margin` is the drop that is let
     pass where runs vary at random: in accuracy, or as a share of a perplexity."""

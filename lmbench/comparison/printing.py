@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from lmbench.comparison.contrast import Difference
 from lmbench.comparison.gate import Comparison, Finding
-from lmbench.render import Cell, Format, Table, figure, render
-from lmbench.results import to_json
+from lmbench.files import to_json
+from lmbench.render import Cell, Format, Table, render
+from lmbench.render.runs import figure
 
 
 def format_comparison(comparison: Comparison, style: Format = "table") -> str:

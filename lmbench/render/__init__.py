@@ -1,17 +1,6 @@
-"""Results as people read them."""
+"""Tables as people read them. `runs` makes those of a result file."""
 
-from lmbench.render.formats import Cell, Format, Table, printable, render
-from lmbench.render.runs import figure, format_results, heading, overview, task_table
+from lmbench.render.formats import Cell, Table, printable, render
+from lmbench.settings import Format
 
-__all__ = [
-    "Cell",
-    "Format",
-    "Table",
-    "figure",
-    "format_results",
-    "heading",
-    "overview",
-    "printable",
-    "render",
-    "task_table",
-]
+__all__ = ["Cell", "Format", "Table", "printable", "render"]

@@ -5,9 +5,9 @@ import io
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
-Format = Literal["table", "json", "csv", "markdown", "latex"]
+from lmbench.settings import Format
+
 Cell = str | int | float | None
 
 _CONTROL = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from statistics import fmean
 
-from lmbench.render.formats import Cell, Format, Table, render
+from lmbench.render.formats import Cell, Table, render
 from lmbench.render.notes import notes
 from lmbench.results import (
     Estimate,
@@ -17,6 +17,7 @@ from lmbench.results import (
     metric,
     summarise,
 )
+from lmbench.settings import Format
 
 
 def format_results(results: Results, style: Format = "table") -> str:

@@ -4,15 +4,14 @@ import io
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
 
 from msgspec.structs import replace
 
 from lmbench.errors import InputError, file_errors
 from lmbench.files import check_replaceable, replacing
 from lmbench.results import Results, Run, summarise
+from lmbench.settings import FigureFormat
 
-FigureFormat = Literal["svg", "pdf", "png"]
 Source = Results | str | Path
 
 

@@ -12,7 +12,8 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from lmbench.render import heading, printable
+from lmbench.render import printable
+from lmbench.render.runs import heading
 from lmbench.results import Estimate, Measured, Summary, metric
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#000000")

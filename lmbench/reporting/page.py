@@ -6,7 +6,8 @@ from itertools import islice
 import jinja2
 from markupsafe import Markup
 
-from lmbench.render import Cell, Table, overview, printable, task_table
+from lmbench.render import Cell, Table, printable
+from lmbench.render.runs import overview, task_table
 from lmbench.results import Summary
 
 MARK = b'content="lmbench"'

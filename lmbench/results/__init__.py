@@ -9,7 +9,6 @@ from lmbench.results.document import (
     Results,
     Run,
     Shortcut,
-    to_json,
 )
 from lmbench.results.floors import judge_floors
 from lmbench.results.measuring import SOLVED, measure
@@ -36,5 +35,4 @@ __all__ = [
     "measure",
     "metric",
     "summarise",
-    "to_json",
 ]

@@ -3,7 +3,6 @@
 import base64
 import math
 import zlib
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -11,7 +10,7 @@ import msgspec
 import numpy as np
 
 from lmbench.errors import InputError
-from lmbench.files import read_versioned, replacing
+from lmbench.files import read_versioned, replacing, to_json
 from lmbench.text import Floats
 
 SCHEMA = 1
@@ -175,22 +174,6 @@ class Results(msgspec.Struct, kw_only=True):
     def passed(self) -> bool:
         """Every run finished, and every floor holds."""
         return not self.failed and all(floor.holds for floor in self.floors)
-
-
-def to_json(document: object) -> str:
-    """Strict JSON, in which values that are not finite are "Infinity", "-Infinity" and "NaN"."""
-
-    def strict(value: object) -> object:
-        if isinstance(value, Mapping):
-            return {key: strict(member) for key, member in value.items()}
-        if isinstance(value, list | tuple):
-            return [strict(member) for member in value]
-        if isinstance(value, float) and not math.isfinite(value):
-            return {math.inf: "Infinity", -math.inf: "-Infinity"}.get(value, "NaN")
-        return value
-
-    plain = msgspec.to_builtins(document, enc_hook=lambda value: np.asarray(value).tolist())
-    return msgspec.json.format(msgspec.json.encode(strict(plain)), indent=1).decode() + "\n"
 
 
 def pack(data: bytes) -> str:

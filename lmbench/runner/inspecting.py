@@ -7,9 +7,10 @@ from pathlib import Path
 
 from lmbench.api import Setting
 from lmbench.errors import unknown
+from lmbench.files import to_json
 from lmbench.registry import Registry, Task
 from lmbench.render import Format, Table, render
-from lmbench.results import Measured, Results, to_json
+from lmbench.results import Measured, Results
 
 
 @dataclass(frozen=True)

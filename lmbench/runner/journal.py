@@ -7,8 +7,8 @@ from pathlib import Path
 import msgspec
 
 from lmbench.errors import InputError
-from lmbench.files import replacing
-from lmbench.results import Floor, Results, Run, judge_floors, mark_chosen, to_json
+from lmbench.files import replacing, to_json
+from lmbench.results import Floor, Results, Run, judge_floors, mark_chosen
 
 log = logging.getLogger("lmbench")
 

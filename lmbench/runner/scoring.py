@@ -1,6 +1,7 @@
 """`lmbench score`: the probability of each word of some texts."""
 
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,12 +9,15 @@ import numpy as np
 
 from lmbench.api import Episode, Requests
 from lmbench.errors import InputError, NotApplicableError
+from lmbench.files import to_json
 from lmbench.kinds import too_long
 from lmbench.registry import Built
+from lmbench.render import Cell, Format, Table, render
 from lmbench.runner.corpus import Corpus, PathLike
 from lmbench.runner.devices import choose_device
 from lmbench.runner.jobs import training_for
 from lmbench.runner.naming import ModelLike, one_model
+from lmbench.settings import Unit
 from lmbench.text import (
     TABLE_SUFFIXES,
     Split,
@@ -86,6 +90,28 @@ def score(
             rows, split_texts, requests.totals(plain).tolist(), windowed, strict=True
         )
     ]
+
+
+def format_scores(texts: Sequence[ScoredText], style: Format = "table", unit: Unit = "nats") -> str:
+    """One row a word, with its surprisal. JSON holds log-probabilities, always in nats."""
+    if style == "json":
+        return to_json(texts)
+    size = math.log(2) if unit == "bits" else 1.0
+    theirs = list(dict.fromkeys(name for text in texts for name in text.columns))
+    ours = ["text_id", "position", "word", f"surprisal_{unit}", "unknown"]
+    for number, name in enumerate(ours):
+        while name in theirs:
+            name = ours[number] = f"lmbench_{name}"
+    rows: list[list[Cell]] = [
+        [
+            *(text.columns.get(name, "") for name in theirs),
+            *(number, position, word.word.strip() or word.word),
+            *(0.0 - word.logprob / size, int(word.unknown)),
+        ]
+        for number, text in enumerate(texts, 1)
+        for position, word in enumerate(text.words, 1)
+    ]
+    return render([Table("", [*theirs, *ours], rows)], style)
 
 
 def _given(texts: str | Iterable[str]) -> list[tuple[str, Mapping[str, str]]]:

@@ -1,5 +1,6 @@
 """Doing jobs elsewhere: in local processes or on a Dask cluster. Both are plain executors."""
 
+import gc
 import importlib.util
 import os
 import pickle
@@ -75,6 +76,7 @@ def _follow(parent: int) -> None:
             time.sleep(0.5)
         os._exit(1)
 
+    gc.set_threshold(100_000)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
 

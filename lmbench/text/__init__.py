@@ -1,5 +1,6 @@
 """Words, vocabularies and the files that they come from."""
 
+from lmbench.settings import Split
 from lmbench.text.ngrams import NgramCounts, extend_ngrams, find_ngrams, stream
 from lmbench.text.prefixes import PrefixTree
 from lmbench.text.ragged import Flags, Floats, Ints, Ragged, batches_by_length, spans
@@ -7,7 +8,7 @@ from lmbench.text.reading import files_in, read_corpus, read_lines, suffix
 from lmbench.text.tables import TABLE_SUFFIXES, Record, read_records
 from lmbench.text.vocabulary import Vocabulary
 from lmbench.text.windows import Windows
-from lmbench.text.words import END, UNKNOWN, Split, Texts, Words, spell, split_words
+from lmbench.text.words import END, UNKNOWN, Texts, Words, spell, split_words
 
 __all__ = [
     "END",

@@ -10,7 +10,8 @@ from itertools import chain
 from pathlib import Path
 
 from lmbench.errors import InputError, file_errors
-from lmbench.text.words import Split, Texts
+from lmbench.settings import Split
+from lmbench.text.words import Texts
 
 MAX_LINE = 1_000_000
 """Characters in one line."""

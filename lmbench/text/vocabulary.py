@@ -1,16 +1,13 @@
 """The words that a word-level model knows."""
 
 from collections.abc import Iterable, Sequence
+from itertools import compress, repeat
 from typing import Self
 
 import numpy as np
 
 from lmbench.text.ragged import Ints, Ragged
-from lmbench.text.words import END, UNKNOWN, Texts
-
-
-def _bare(word: str) -> str:
-    return word.strip() or word  # Among characters, a space is a word of its own.
+from lmbench.text.words import END, UNKNOWN, Texts, bare
 
 
 class Vocabulary:
@@ -27,13 +24,16 @@ class Vocabulary:
         """Every word that occurs in `texts`, in sorted order."""
         occurs = np.zeros(len(texts.lexicon), bool)
         occurs[texts.ids.values] = True
-        return cls(sorted({_bare(texts.lexicon[i]) for i in np.flatnonzero(occurs).tolist()}))
+        return cls(sorted(compress(texts.bare_lexicon, occurs.tolist())))
 
     def __len__(self) -> int:
         return len(self.words)
 
     def ids(self, words: Sequence[str]) -> Ints:
-        return np.array([self._ids.get(_bare(word), self.UNKNOWN_ID) for word in words], np.int32)
+        return self._number(bare(words))
 
     def encode(self, texts: Texts) -> Ragged:
-        return Ragged(self.ids(texts.lexicon)[texts.ids.values], texts.ids.lengths)
+        return Ragged(self._number(texts.bare_lexicon)[texts.ids.values], texts.ids.lengths)
+
+    def _number(self, words: Sequence[str]) -> Ints:
+        return np.fromiter(map(self._ids.get, words, repeat(self.UNKNOWN_ID)), np.int32)

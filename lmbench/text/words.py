@@ -8,17 +8,17 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import count
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 
+from lmbench.settings import Split
 from lmbench.text.ragged import Ints, Ragged
 
 END = ""
 """The word that ends a text. No other word is empty, so no text can spell it."""
 UNKNOWN = "<unk>"
 
-Split = Literal["words", "whitespace", "chars"]
 Words = tuple[str, ...]
 
 _LETTER = r"[\w--[\p{Han}\p{Hiragana}]]"
@@ -38,6 +38,11 @@ def _splitter(split: Split) -> Callable[[str], list[str]]:
 def split_words(text: str, split: Split = "words") -> list[str]:
     """The words of the trimmed text, each with the whitespace before it."""
     return _splitter(split)(text.strip())
+
+
+def bare(words: Iterable[str]) -> list[str]:
+    """Words without their spacing. Among characters, a space is a word of its own."""
+    return [word.strip() or word for word in words]
 
 
 def _spaced(word: str) -> str:
@@ -75,9 +80,9 @@ class Texts:
     @classmethod
     def spelled(cls, rows: Iterable[Sequence[str]], *, end: bool = False) -> Self:
         """From bare words, spaced as `spell` does."""
-        bare = cls.of(rows, end=end)
-        ids = bare.ids.values + len(bare.lexicon) * (bare.ids.positions > 0)
-        return cls([*bare.lexicon, *map(_spaced, bare.lexicon)], Ragged(ids, bare.ids.lengths))
+        plain = cls.of(rows, end=end)
+        ids = plain.ids.values + len(plain.lexicon) * (plain.ids.positions > 0)
+        return cls([*plain.lexicon, *map(_spaced, plain.lexicon)], Ragged(ids, plain.ids.lengths))
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -91,6 +96,10 @@ class Texts:
     def text(self, row: int) -> str:
         [words] = self.take(np.array([row]))
         return "".join(words)
+
+    @cached_property
+    def bare_lexicon(self) -> list[str]:
+        return bare(self.lexicon)
 
     @cached_property
     def fingerprint(self) -> str:

@@ -4,6 +4,7 @@ A crossed set rotates the values over the keys and keeps the query. Only a first
 since later ones could be answered by elimination.
 """
 
+import math
 from dataclasses import dataclass
 from random import Random
 
@@ -29,9 +30,11 @@ FACT = 5
 
 @dataclass(frozen=True)
 class Options:
-    pairs: tuple[int, ...] = option((2, 3, 4, 6, 8, 12), "the ladder", 2, len(NAMES))
-    trained: int = option(4, "the most pairs in training", 2, len(NAMES))
-    sets: int = probing.sets_option(100)
+    pairs: tuple[int, ...] = option((2, 4, 8, 12, 16, 24), "the ladder", 2, len(NAMES))
+    trained: int = option(8, "the most pairs in training", 2, len(NAMES))
+    sets: int = option(
+        100, "crossed sets at 2 pairs; larger sets come in smaller numbers", 1, probing.MAX_SETS
+    )
     steps: int = probing.steps_option(2000)
     objective: Objective = probing.objective_option("answers")
 
@@ -44,7 +47,7 @@ def _facts(keys: list[str], values: list[str]) -> Words:
 
 def _example(rng: Random, options: Options) -> Example:
     """Several queries, drawn with replacement, so that earlier answers rule nothing out."""
-    size = rng.randint(1, options.trained)
+    size = rng.randint(2, options.trained)
     keys, values = rng.sample(NAMES, size), rng.sample(OBJECTS, size)
     asked = rng.choices(range(size), k=size)
     queries = _facts([keys[n] for n in asked], [values[n] for n in asked])
@@ -70,8 +73,11 @@ SHORTCUTS: dict[str, Rule] = {
 
 def episodes(options: Options, setting: Setting) -> list[Episode]:
     rng, sizes = setting.random("items"), sorted(set(options.pairs))
-    probing.check_size("test items", FACT * options.sets * sum(size**3 for size in sizes))
-    levels = [[_crossed(rng, size, options.trained) for _ in range(options.sets)] for size in sizes]
+    probing.check_size("test items", 2 * FACT * options.sets * sum(size**2 for size in sizes))
+    levels = [
+        [_crossed(rng, size, options.trained) for _ in range(math.ceil(2 * options.sets / size))]
+        for size in sizes
+    ]
     return [
         probing.episode(
             [CrossedSets(sets, SHORTCUTS) for sets in levels],
