@@ -91,7 +91,6 @@ def test_a_seed_gives_the_same_results_in_another_process_and_order():
         ("--resume", "needs --out"),
         ("--sweep rl=1,2", "unknown option to sweep"),
         ("--sweep lr", "KEY=V1,V2"),
-        ("--train text.txt", "no use here"),
     ],
 )
 def test_bad_input_exits_2_before_any_training(cli, write, monkeypatch, arguments, message):

@@ -127,6 +127,7 @@ def test_other_training_text_is_compared_but_other_tests_are_refused(write):
     base = results()
     assert not lmbench.compare(base, results(train="c b a\n" * 9)).passed
     assert lmbench.compare(base, results(train="a b c\n" * 20)).passed
+    assert not lmbench.compare(base, results(train="<unk> <unk> <unk>\n" * 99)).passed
     newer = results()
     newer.runs[0].provenance.task_version += 1
     for other, cause in [

@@ -8,6 +8,7 @@ from statistics import NormalDist
 import numpy as np
 
 from lmbench.comparison.pairing import (
+    ROUNDING,
     Cell,
     Changes,
     ResultsLike,
@@ -86,7 +87,7 @@ def compare(
     findings = []
     for task, model in olds | news:
         old, now = gated.get((task, model)), news.get((task, model))
-        faults = list(_faults(old, now))
+        faults = list(_faults(old, now, margin))
         if old and now and now.done:
             check_comparable(task, old.done, now.done, same_model=True)
         if faults or not (old and now):
@@ -96,7 +97,7 @@ def compare(
     return Comparison(not any(finding.regressed for finding in findings), findings)
 
 
-def _faults(old: Summary | None, now: Summary | None) -> Iterator[str]:
+def _faults(old: Summary | None, now: Summary | None, margin: float) -> Iterator[str]:
     if now is None:
         yield from ["the run is missing"] if old else []
         return
@@ -109,6 +110,10 @@ def _faults(old: Summary | None, now: Summary | None) -> Iterator[str]:
     for part, name in _tested(old, now) if old and now.done else []:
         if now.estimate(part, name) is None:
             yield f"{name} is missing for {part or 'all'}"
+    # A model can lower its perplexity by knowing fewer words.
+    was, rate = (each and each.estimate("", "unknown_rate") for each in (old, now))
+    if was and rate and rate.mean - was.mean > margin:
+        yield f"the share of unknown words rose from {was.mean:.3f} to {rate.mean:.3f}"
 
 
 def _tested(old: Summary, now: Summary) -> list[Cell]:
@@ -129,6 +134,9 @@ def _judge(task: str, old: Summary, now: Summary, level: float, margin: float) -
     changed = any(
         len(each) < len(shared) or any(c.values.any() for c in each) for each in changes.values()
     )
+    in_base = [old.done.index(a) for a, _ in shared]
+    in_new = [now.done.index(b) for _, b in shared]
+    changed |= not np.allclose(before[in_base], after[in_new], rtol=0, atol=2 * ROUNDING)
     if len(shared) >= len(now.done) and not changed:
         return Finding(old.model, task, "identical outcomes")
 

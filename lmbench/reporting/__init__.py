@@ -23,14 +23,14 @@ def report(
     figure_format: FigureFormat = "svg",
 ) -> str:
     """The page as HTML, also written to `out`. Each chart goes into the folder `figures` too."""
-    from lmbench.reporting import charts, page
+    from lmbench.reporting import charts, drawing, page
 
     if out is not None:
         check_replaceable(Path(out), page.MARK, "a report")
     tasks = summarise(_merged([results] if isinstance(results, Source) else results))
     models = list(dict.fromkeys(each.model for summaries in tasks.values() for each in summaries))
     drawings: dict[str, list[tuple[str, str]]] = {}
-    with charts.style():
+    with drawing.style():
         for number, (task, summaries) in enumerate(tasks.items(), 1):
             drawings[task] = []
             for title, figure in charts.of_task(summaries, models):

@@ -1,9 +1,10 @@
 """The seeds of one model on one task, taken together."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from statistics import fmean
 
 from lmbench.results.document import Figures, Run
@@ -55,16 +56,16 @@ class Summary:
     @property
     def unlearned(self) -> list[Run]:
         """The trained runs that fall short within the trained range, though they see the cue."""
-        return [
-            run
-            for run in self.done
-            if run.steps
-            and not run.provenance.zero_shot
-            and any(
-                part.trained and not part.blind and next(iter(part.metrics.values()), 1) < SOLVED
-                for part in run.slices
-            )
-        ]
+        trained = (run for run in self.done if run.steps and not run.provenance.zero_shot)
+        return [run for run in trained if run.provenance.generated and _falls_short(run)]
+
+
+def _falls_short(run: Run) -> bool:
+    """A task with no trained range goes by its lowest level, or else by the whole."""
+    lowest = [part for part in run.slices if part.ladder][:1]
+    parts: Sequence[Figures] = [part for part in run.slices if part.trained] or lowest or [run]
+    mains = (main for part in parts if not part.blind for main in islice(part.metrics.items(), 1))
+    return any(metric(name).quality and value < SOLVED for name, value in mains)
 
 
 def summarise(runs: Iterable[Run]) -> dict[str, list[Summary]]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from contextlib import ExitStack
 from dataclasses import replace
+from multiprocessing import current_process
 
 import msgspec
 
@@ -17,7 +18,7 @@ log = logging.getLogger("lmbench")
 
 MAX_THREADS = 8
 """Small networks get slower with more."""
-WORKERS_A_GPU = 4
+WORKERS_A_GPU, JOBS_A_GPU_WORKER = 4, 4
 QUEUED = 256
 """Jobs handed over at a time. Each carries its data."""
 
@@ -37,7 +38,7 @@ def dispatch(
         if not job.model.properties.pretrained and (asked or job.model.properties.stochastic)
     ]
     gpus = count_devices("cuda") if not scheduler and any(j.device == "cuda" for j in away) else 0
-    size = min(count or min(cores(), gpus * WORKERS_A_GPU or cores()), len(away))
+    size = min(count or _usual_workers(len(away), gpus), len(away))
     away = away if size > 1 or scheduler else []
     share = threads or (1 if scheduler else min(max(cores() // max(size, 1), 1), MAX_THREADS))
 
@@ -50,6 +51,15 @@ def dispatch(
             executor = executor or stack.enter_context(workers.Processes(size, gpus))
             ordered = [replace(job, threads=share) for job in sorted(away, key=_in_order(jobs))]
             yield from _collect(executor, ordered, QUEUED if scheduler else 2 * size)
+
+
+def _usual_workers(jobs: int, gpus: int) -> int:
+    if current_process().daemon:  # Such a process may have no children.
+        return 1
+    if not gpus:
+        return cores()
+    # More workers keep a GPU fed, but each takes as long to start as a few runs do.
+    return min(cores(), max(gpus, min(gpus * WORKERS_A_GPU, jobs // JOBS_A_GPU_WORKER)))
 
 
 def _in_order(jobs: Sequence[Job]) -> Callable[[Job], tuple[bool, int, int]]:

@@ -41,7 +41,7 @@ class Job:
                     self._fill(run, trial, shared)
             except NotApplicableError as lack:
                 run = replace(blank, status="n/a", reason=str(lack))
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 if isinstance(error, InputError) and self.model.properties.pretrained:
                     raise  # Its files are the user's input, read only now.
                 log.debug("%s failed on %s", run.model, run.task, exc_info=True)

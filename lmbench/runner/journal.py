@@ -9,6 +9,7 @@ import msgspec
 from lmbench.errors import InputError
 from lmbench.files import replacing, to_json
 from lmbench.results import Floor, Results, Run, judge_floors, mark_chosen
+from lmbench.results.document import SCHEMA
 
 log = logging.getLogger("lmbench")
 
@@ -62,18 +63,21 @@ class Journal:
         self._encoded.pop(slot(run), None)
         if run.status == "failed":
             log.error("%s failed on %s, seed %d: %s", run.model, run.task, run.seed, run.reason)
-        if self.path and any(map(self.lacks, self.runs.values())):
-            for key in self.runs.keys() - self._encoded.keys():
-                self._encoded[key] = msgspec.Raw(to_json(self.runs[key]))
-            document = {
-                "schema": Results(runs=[]).schema,
-                "runs": [self._encoded[k] for k in self.runs],
-            }
-            try:
-                with replacing(self.path) as draft:
-                    draft.write_bytes(msgspec.json.encode(document))
-            except InputError as error:
-                log.warning("%s; going on", error)
+        if any(map(self.lacks, self.runs.values())):
+            self.checkpoint()
+
+    def checkpoint(self) -> None:
+        """Write the runs as they stand. Each is encoded only once."""
+        if self.path is None:
+            return
+        for key in self.runs.keys() - self._encoded.keys():
+            self._encoded[key] = msgspec.Raw(to_json(self.runs[key]))
+        document = {"schema": SCHEMA, "runs": [self._encoded[key] for key in self.runs]}
+        try:
+            with replacing(self.path) as draft:
+                draft.write_bytes(msgspec.json.encode(document))
+        except InputError as error:
+            log.warning("%s; going on", error)
 
     def close(self, floors: Sequence[Floor]) -> Results:
         runs = list(self.runs.values())

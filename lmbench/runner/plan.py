@@ -1,5 +1,6 @@
 """From a suite to jobs. All that can be wrong with the input is found here."""
 
+import logging
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
@@ -19,6 +20,8 @@ from lmbench.runner.provenance import Recorder
 from lmbench.runner.suite import Suite
 from lmbench.runner.trials import Trial
 
+log = logging.getLogger("lmbench")
+
 SEEDS, MAX_RUNS = 3, 100_000
 
 
@@ -35,9 +38,7 @@ def plan(suite: Suite, folders: Mapping[str, Path], device: str, *, local: bool)
 
     on_text = [t for t in tasks if any(e.train is None for e in trial(t, suite.seed).episodes)]
     if text and not on_text:
-        raise InputError(
-            "--train has no use here, as generated tasks bring their own training rows"
-        )
+        log.warning("--train is not used, as generated tasks bring their own training rows")
     for model, task in product(models, on_text):
         corpus.require(model, task.label)
         if model.sweep and not model.properties.stochastic and corpus.dev is None:
@@ -51,9 +52,8 @@ def plan(suite: Suite, folders: Mapping[str, Path], device: str, *, local: bool)
         builds: dict[object, list[tuple[Trial, Run]]] = {}
         for task in tasks:
             count = suite.seeds or (SEEDS if properties.stochastic else 1)
-            for seed in range(suite.seed, suite.seed + count)[
-                : None if properties.stochastic or task.generated else 1
-            ]:
+            varies = properties.stochastic or task.generated
+            for seed in range(suite.seed, suite.seed + (count if varies else 1)):
                 posed = trial(task, seed if task.generated else suite.seed)
                 own_rows = task not in on_text and not properties.pretrained
                 build = (task, seed) if own_rows else seed * properties.stochastic

@@ -60,7 +60,9 @@ def run(
     try:
         planned = plan(wanted, folders, device, local=scheduler is None)
         journal = Journal((blank for job in planned for _, blank in job.pending), path)
-        if resume and path and path.exists():
+        if path and not path.exists():
+            journal.checkpoint()
+        elif path and resume:
             journal.resume(Results.load(path))
         left = [
             replace(job, pending=[p for p in job.pending if journal.lacks(p[1])]) for job in planned

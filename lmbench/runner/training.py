@@ -79,6 +79,6 @@ def _export(built: Built, path: Path) -> None:
     text = built.model.call("export", model=built.built, suffix=suffix(path))
     if text is None:
         raise InputError(f"{built.model.label} cannot be written as {suffix(path)}")
-    with replacing(path) as draft, draft.open("wb") as file:
-        for chunk in map(str.encode, text):
-            file.write(gzip.compress(chunk, 4, mtime=0) if path.suffix.lower() == ".gz" else chunk)
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    with replacing(path) as draft, opener(draft, "wt", encoding="utf-8", newline="\n") as file:
+        file.writelines(text)

@@ -53,7 +53,11 @@ class Processes(ThreadPoolExecutor):
     def _start() -> Any:
         import loky
 
-        return loky.ProcessPoolExecutor(1, initializer=_follow, initargs=(os.getpid(),))
+        # Runs differ in size, which loky would take for a leak and answer with a restart.
+        patient = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
+        return loky.ProcessPoolExecutor(
+            1, initializer=_follow, initargs=(os.getpid(),), env=patient
+        )
 
     def _do(self, function: Any, *arguments: Any) -> Any:
         number = self._idle.get()

@@ -5,6 +5,7 @@ import json
 import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from lmbench.errors import InputError, file_errors
 from lmbench.text.reading import read_lines, suffix
@@ -64,12 +65,13 @@ def _separated(path: Path, lines: list[str], separator: str) -> Rows:
 def _sheets(path: Path) -> list[Rows]:
     import openpyxl
 
+    def cells(sheet: Any) -> list[list[str]]:
+        sheet.reset_dimensions()  # One stray cell would otherwise make every row as wide as it.
+        return [[_cell(value) for value in row] for row in sheet.values]
+
     with file_errors(path), path.open("rb") as file:
         try:
-            book = openpyxl.load_workbook(file, data_only=True)
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+            return [enumerate(cells(sheet), 1) for sheet in book.worksheets]
         except Exception as error:  # A damaged workbook can raise nearly anything.
             raise InputError(f"{path}: not a readable Excel workbook ({error})") from None
-    return [
-        enumerate(([_cell(value) for value in row] for row in sheet.values), 1)
-        for sheet in book.worksheets
-    ]

@@ -36,14 +36,8 @@ def read_records(
 ) -> list[Record]:
     """Every row that is not empty, as trimmed text. `hint` says how to name other columns."""
 
-    def missing(line: int, names: Sequence[str]) -> InputError:
-        wanted = " and ".join(repr(known[0]) for known in required.values())
-        return InputError(f"{path}:{line}: expected {wanted}, found {list(names)!r:.300}; {hint}")
-
-    try:
-        rows = json_objects(path) if suffix(path) == ".jsonl" else _table(path, required)
-    except LookupError as top:
-        raise missing(*top.args) from None
+    is_json = suffix(path) == ".jsonl"
+    rows = json_objects(path) if is_json else _table(path, required, hint)
     records = []
     found: dict[tuple[str, ...], dict[str, str]] = {}
     for line, cells in rows:
@@ -53,13 +47,18 @@ def read_records(
         record = Record(cells, found[names])
         for role in required:
             if role not in record.columns:
-                raise missing(line, names)
+                raise _missing(f"{path}:{line}", required, names, hint)
             if not record[role]:
                 raise InputError(f"{path}:{line}: {record.columns[role]!r} is empty")
         records.append(record)
     if not records:
         raise InputError(f"{path}:1: there are no rows of data")
     return records
+
+
+def _missing(place: str, required: Columns, names: Sequence[str], hint: str) -> InputError:
+    wanted = " and ".join(repr(known[0]) for known in required.values())
+    return InputError(f"{place}: expected {wanted}, found {list(names)!r:.300}; {hint}")
 
 
 def _plain(name: str) -> str:
@@ -76,7 +75,7 @@ def _find(names: Iterable[str], columns: Columns) -> dict[str, str]:
     }
 
 
-def _table(path: Path, required: Columns) -> _Cells:
+def _table(path: Path, required: Columns, hint: str) -> _Cells:
     """The right layout is the one in which some row names the required columns."""
     tops, tables = [], []
     for rows in layouts(path):
@@ -85,14 +84,16 @@ def _table(path: Path, required: Columns) -> _Cells:
                 if len(_find(header, required)) == len(required):
                     tables.append(_below(path, line, header, rows))
                     break
-                tops += [(line, header)] * any(header)
+                if any(header):
+                    tops.append((line, header))
     if len(tables) > 1 and suffix(path) == ".xlsx":
         raise InputError(f"{path}: {len(tables)} sheets hold such a table; save each as a file")
     if tables:
         return tables[0]
     if not tops:
         raise InputError(f"{path}:1: there is no header row")
-    raise LookupError(*min(tops, key=lambda top: (top[0], -len(top[1]))))
+    line, header = min(tops, key=lambda top: (top[0], -len(top[1])))
+    raise _missing(f"{path}:{line}", required, header, hint)
 
 
 def _below(path: Path, header_line: int, header: list[str], rows: Rows) -> _Cells:

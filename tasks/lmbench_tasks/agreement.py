@@ -9,7 +9,6 @@ from random import Random
 
 from lmbench.api import (
     ALL,
-    Budget,
     Episode,
     Example,
     Objective,
@@ -113,16 +112,8 @@ def episodes(options: Options, setting: Setting) -> list[Episode]:
         for nouns in counts
         for _ in range(options.sets)
     ]
-    return [
-        probing.episode(
-            [CrossedSets(sets, probing.noun_rules(NUMBERS))],
-            probing.contexts_of(sets),
-            lambda rng: example(rng, options),
-            setting,
-            Budget(options.steps),
-            options.objective,
-        )
-    ]
+    items = CrossedSets(sets, probing.noun_rules(NUMBERS))
+    return [probing.episode([items], example, options, setting)]
 
 
 @hookimpl

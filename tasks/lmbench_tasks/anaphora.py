@@ -9,7 +9,6 @@ from random import Random
 
 from lmbench.api import (
     ALL,
-    Budget,
     Episode,
     Example,
     Objective,
@@ -74,16 +73,8 @@ def episodes(options: Options, setting: Setting) -> list[Episode]:
         for n in counts
         for _ in range(options.sets)
     ]
-    return [
-        probing.episode(
-            [CrossedSets(sets, probing.noun_rules(FORMS))],
-            probing.contexts_of(sets),
-            lambda rng: _example(rng, options),
-            setting,
-            Budget(options.steps),
-            options.objective,
-        )
-    ]
+    items = CrossedSets(sets, probing.noun_rules(FORMS))
+    return [probing.episode([items], _example, options, setting)]
 
 
 @hookimpl

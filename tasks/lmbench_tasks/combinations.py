@@ -11,7 +11,6 @@ from random import Random
 
 from lmbench.api import (
     ALL,
-    Budget,
     Episode,
     Example,
     InputError,
@@ -122,13 +121,11 @@ def _episode(
     ]
     seen = [(verb, thing) for verb, things in table.items() for thing in things[held:]]
 
-    def draw(rng: Random) -> Example:
+    def draw(rng: Random, _: Options) -> Example:
         verb, thing = rng.choice(seen)
         return Example((*rng.choice(for_training), verb, "the"), (thing,), (".",))
 
-    contexts = probing.contexts_of(sets)
-    budget = Budget(options.steps)
-    return probing.episode([CrossedSets(sets)], contexts, draw, setting, budget, options.objective)
+    return probing.episode([CrossedSets(sets)], draw, options, setting)
 
 
 def episodes(options: Options, setting: Setting) -> list[Episode]:

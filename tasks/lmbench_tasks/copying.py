@@ -9,9 +9,9 @@ from random import Random
 
 from lmbench.api import (
     ALL,
-    Budget,
     Episode,
     Example,
+    Items,
     Objective,
     Setting,
     TaskSpec,
@@ -45,6 +45,10 @@ def _example(rng: Random, length: int) -> Example:
     return Example((speaker, "said", *source, ".", listener, "repeated"), source, (".",))
 
 
+def _training_example(rng: Random, options: Options) -> Example:
+    return _example(rng, rng.randint(1, options.trained))
+
+
 def _items(rng: Random, length: int, trained: int) -> tuple[CrossedSet, Answer]:
     """A crossed set, and the whole copy of its first row."""
     prompt, source, *_ = _example(rng, length)
@@ -75,16 +79,9 @@ def episodes(options: Options, setting: Setting) -> list[Episode]:
     probing.check_size("test items", CANDIDATES**2 * options.sets * 1.5 * sum(lengths))
     items = [_items(rng, n, options.trained) for n in lengths for _ in range(options.sets)]
     sets, copies = zip(*items, strict=True)
-    return [
-        probing.episode(
-            [CrossedSets(sets, _shortcuts(options.trained)), Answers(copies)],
-            (context[: crossed.source] for crossed in sets for context in crossed.contexts),
-            lambda rng: _example(rng, rng.randint(1, options.trained)),
-            setting,
-            Budget(options.steps),
-            options.objective,
-        )
-    ]
+    kinds: list[Items] = [CrossedSets(sets, _shortcuts(options.trained)), Answers(copies)]
+    prompts = (context[: crossed.source] for crossed in sets for context in crossed.contexts)
+    return [probing.episode(kinds, _training_example, options, setting, avoid=prompts)]
 
 
 @hookimpl

@@ -70,7 +70,7 @@ class Gradients:
         ]
         if (reached := np.isfinite(logs).all(0)).sum() > 1:
             slopes = np.polyfit(lags[reached], logs[:, reached].T, 1)[0]
-            parts = [Slice.of(training=self.training), *[ALL] * (self.training == "after")]
+            parts = [Slice.of(training=self.training)] + ([ALL] if self.training == "after" else [])
             tallies = [Tally(part, "gradient_slope", slopes) for part in parts] + tallies
         return Measurement(tallies)
 
@@ -83,14 +83,9 @@ def episodes(options: Options, setting: Setting) -> list[Episode]:
         for n in range(options.sets)
     ]
     contexts = [("the", *words) for words in contexts]
-    after = probing.episode(
-        [Gradients(contexts, lags, "after")],
-        contexts,
-        lambda rng: agreement.example(rng, agreement.Options()),
-        setting,
-        Budget(options.steps),
-        options.objective,
-    )
+    training = agreement.Options(steps=options.steps, objective=options.objective)
+    items = Gradients(contexts, lags, "after")
+    after = probing.episode([items], agreement.example, training, setting, avoid=contexts)
     return [replace(after, items=[Gradients(contexts, lags, "before")], budget=Budget(0)), after]
 
 

@@ -9,7 +9,6 @@ from random import Random
 
 from lmbench.api import (
     ALL,
-    Budget,
     Episode,
     Example,
     Objective,
@@ -97,16 +96,8 @@ def episodes(options: Options, setting: Setting) -> list[Episode]:
         for verb in range(1, depth + 2)
         for _ in range(options.sets)
     ]
-    return [
-        probing.episode(
-            [CrossedSets(sets, probing.noun_rules(NUMBERS))],
-            probing.contexts_of(sets),
-            lambda rng: _example(rng, options),
-            setting,
-            Budget(options.steps),
-            options.objective,
-        )
-    ]
+    items = CrossedSets(sets, probing.noun_rules(NUMBERS))
+    return [probing.episode([items], _example, options, setting)]
 
 
 @hookimpl

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from random import Random
+from typing import Protocol, TypeVar
 
 from lmbench.api import (
     Budget,
@@ -17,8 +18,10 @@ from lmbench.api import (
     Slice,
     option,
 )
-from lmbench.kinds import CrossedSet, Rule
+from lmbench.kinds import CrossedSets, Rule
 from lmbench.text import Words
+
+O = TypeVar("O", bound="Trained")  # noqa: E741
 
 DEV_ROWS = 256
 MAX_LEVEL, MAX_SETS, MAX_STEPS = 1024, 10_000, 100_000
@@ -44,25 +47,36 @@ def level(name: str, value: int, trained_to: int) -> Slice:
     return Slice(((name, value),), trained=value <= trained_to)
 
 
-def contexts_of(sets: Iterable[CrossedSet]) -> Iterator[Words]:
-    return (context for crossed in sets for context in crossed.contexts)
-
-
 def check_size(what: str, words: float) -> None:
     if words > MAX_WORDS:
         raise InputError(f"the {what} would hold {words:,.0f} words; the limit is {MAX_WORDS:,}")
 
 
+class Trained(Protocol):
+    """The options that say how a probe is trained."""
+
+    @property
+    def steps(self) -> int: ...
+
+    @property
+    def objective(self) -> Objective: ...
+
+
 def episode(
     items: Sequence[Items],
-    contexts: Iterable[Words],
-    draw: Callable[[Random], Example],
+    draw: Callable[[Random, O], Example],
+    options: O,
     setting: Setting,
-    budget: Budget,
-    objective: Objective,
+    avoid: Iterable[Words] = (),
 ) -> Episode:
-    """An episode whose rows come from `draw`, fresh for every step. None opens with a context."""
-    stream = _avoiding(set(contexts), draw, setting.random("rows"))
+    """An episode whose rows come from `draw`, fresh for every step.
+
+    No row opens with the context of a crossed set, or with anything in `avoid`.
+    """
+    sets = (each for kind in items if isinstance(kind, CrossedSets) for each in kind)
+    contexts = {*avoid, *(context for crossed in sets for context in crossed.contexts)}
+    budget, objective = Budget(options.steps), options.objective
+    stream = _avoiding(contexts, lambda rng: draw(rng, options), setting.random("rows"))
     dev = Rows.of(list(islice(stream, DEV_ROWS)), objective)
     check_size("training rows", budget.steps * budget.batch * dev.texts.ids.lengths.mean())
     train = Rows.of(list(islice(stream, budget.steps * budget.batch)), objective)

@@ -10,7 +10,6 @@ from random import Random
 
 from lmbench.api import (
     ALL,
-    Budget,
     Episode,
     Example,
     Objective,
@@ -78,16 +77,8 @@ def episodes(options: Options, setting: Setting) -> list[Episode]:
         [_crossed(rng, size, options.trained) for _ in range(math.ceil(2 * options.sets / size))]
         for size in sizes
     ]
-    return [
-        probing.episode(
-            [CrossedSets(sets, SHORTCUTS) for sets in levels],
-            (context for sets in levels for context in probing.contexts_of(sets)),
-            lambda rng: _example(rng, options),
-            setting,
-            Budget(options.steps),
-            options.objective,
-        )
-    ]
+    items = [CrossedSets(sets, SHORTCUTS) for sets in levels]
+    return [probing.episode(items, _example, options, setting)]
 
 
 @hookimpl

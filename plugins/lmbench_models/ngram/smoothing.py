@@ -110,7 +110,7 @@ def good_turing(order: Order) -> tuple[Floats, Floats]:
     totals = order.totals + (order.sum(counts - kept) == 0)
     if order.contexts == 1 and not counts[:-1].all():  # Unigrams: the unseen words are listed too.
         left = 1 - kept.sum() / totals[0]
-        return np.where(counts > 0, kept / totals[0], left / (counts[:-1] == 0).sum()), totals
+        return np.where(counts > 0, kept / totals[0], left / (counts[:-1] == 0).sum()), np.zeros(1)
     room = order.sum(counts > 0) < order.size
     totals = np.where(room, totals, order.sum(kept))
     unseen = np.maximum(1 - order.sum(order.lower), np.finfo(float).tiny)

@@ -1,0 +1,157 @@
+"""Drawing charts. Past a few models each gets a panel of its own, so no reading rests on colour."""
+
+import math
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+
+from lmbench.render import printable
+from lmbench.results import Estimate, Measured, Summary, metric
+
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#000000")
+"""Mostly Okabe and Ito's, which colour-blind readers can tell apart."""
+MARKERS = "osD^vPX<>*p"
+OVERLAID, COLUMNS = 4, 4
+
+
+@dataclass(frozen=True)
+class Line:
+    label: str
+    look: int
+    points: dict[float, Estimate]
+
+    @property
+    def style(self) -> dict[str, Any]:
+        return {
+            "color": COLOURS[self.look % len(COLOURS)],
+            "marker": MARKERS[self.look % len(MARKERS)],
+        }
+
+
+@contextmanager
+def style() -> Iterator[None]:
+    settings: Any = {
+        "font.size": 9,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.titlesize": 9,
+        "axes.titleweight": "bold",
+        "lines.markersize": 4,
+        "text.parse_math": False,
+        "svg.hashsalt": "lmbench",
+        "svg.fonttype": "none",
+        "pdf.fonttype": 42,
+    }
+    with matplotlib.rc_context(settings), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # In SVG, the browser finds a font for it.
+        yield
+
+
+def _panels(labels: Sequence[str], x: str, y: str) -> tuple[Figure, list[Any]]:
+    """The axes for each label: the same ones for all, if they are few."""
+    count = 1 if len(labels) <= OVERLAID else len(labels)
+    columns = min(count, COLUMNS)
+    rows = math.ceil(count / columns)
+    figure = Figure(
+        (7.5, 3.4) if count == 1 else (3 * columns, 2.2 * rows + 0.4), layout="constrained"
+    )
+    axes = list(figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).flat)
+    for number, panel in enumerate(axes):
+        panel.set_visible(number < count)
+        panel.tick_params(labelbottom=True)
+        panel.set_title(labels[number] if number < count > 1 else "")
+    figure.supxlabel(x, fontsize=9)
+    figure.supylabel(y, fontsize=9)
+    return figure, axes * len(labels) if count == 1 else axes[:count]
+
+
+def _legend(figure: Figure, handles: Sequence[Any], labels: Sequence[str]) -> None:
+    if len(figure.axes) == 1:
+        figure.legend(handles, labels, loc="outside right upper", frameon=False)
+
+
+def ladder(lines: Sequence[Line], levels: Sequence[Measured], key: str, name: str) -> Figure:
+    labels, xs = [line.label for line in lines], [float(part.by[key]) for part in levels]
+    figure, axes = _panels(labels, key.replace("_", " "), metric(name).title)
+    beyond = next((n for n, part in enumerate(levels) if part.trained is False), None)
+    # A slice's chance is that of its first metric.
+    chances = [part.chance if next(iter(part.metrics)) == name else None for part in levels]
+    for panel in dict.fromkeys(axes):
+        if xs[-1] >= 16 and name != "log10_gradient":
+            panel.set_xscale("symlog", base=2, linthresh=1, linscale=0.5)
+        ticks = xs if len(xs) <= 8 else [x for x in xs if not x or math.log2(x) % 1 == 0] or xs
+        if name != "log10_gradient":
+            panel.set_xticks(ticks, [f"{x:g}" for x in ticks])
+        panel.minorticks_off()
+        if beyond is not None:
+            panel.axvspan(xs[max(beyond - 1, 0)], xs[-1], color="#eceef0", zorder=0)
+        panel.plot(xs, np.array(chances, float), "--", color="#6a7178", linewidth=1)
+        if metric(name).of_mean:
+            panel.set_yscale("log")
+            panel.yaxis.set_major_formatter("{x:,g}")
+            panel.yaxis.set_minor_formatter("")
+        elif all(0 <= e.mean <= 1 for line in lines for e in line.points.values()):
+            panel.set_ylim(-0.03, 1.03)
+    handles = []
+    for line, panel in zip(lines, axes, strict=True):
+        x, estimates, colour = list(line.points), line.points.values(), line.style["color"]
+        ends = np.array([estimate.interval or (math.nan,) * 2 for estimate in estimates])
+        panel.fill_between(x, *ends.T, color=colour, alpha=0.14, linewidth=0)
+        seeds = [(at, value) for at, estimate in line.points.items() for value in estimate.values]
+        panel.plot(*zip(*seeds, strict=True), ".", color=colour, alpha=0.55, markersize=3.5)
+        handles += panel.plot(x, [estimate.mean for estimate in estimates], **line.style)
+    _legend(figure, handles, labels)
+    return figure
+
+
+def dots(lines: Sequence[Line], parts: Sequence[str], name: str, chance: float | None) -> Figure:
+    """One row for each model within each slice."""
+    rows = [(n, line) for n in range(len(parts)) for line in lines if n in line.points]
+    figure = Figure((7.5, 0.8 + 0.22 * len(rows)), layout="constrained")
+    panel = figure.subplots()
+    for y, (n, line) in enumerate(rows):
+        estimate, colour = line.points[n], line.style["color"]
+        panel.plot(
+            estimate.interval or [],
+            [y] * len(estimate.interval or []),
+            color=colour,
+            alpha=0.4,
+            linewidth=3,
+        )
+        panel.plot(estimate.values, [y] * len(estimate.values), ".", color=colour, markersize=3.5)
+        panel.plot(estimate.mean, y, **line.style, markersize=6)
+        if n % 2:
+            panel.axhspan(y - 0.5, y + 0.5, color="#f5f6f7", zorder=0, linewidth=0)
+    names = [
+        f"{printable(parts[n])[:50] or 'all'}: " * (len(parts) > 1) + line.label.replace("\n", "")
+        for n, line in rows
+    ]
+    panel.set_yticks(range(len(rows)), names)
+    panel.set(ylim=(len(rows) - 0.5, -0.5), xlabel=metric(name).title)
+    if not metric(name).of_mean and all(0 <= line.points[n].mean <= 1 for n, line in rows):
+        panel.set_xlim(-0.02, 1.02)
+    if chance is not None:
+        panel.axvline(chance, linestyle="--", color="#6a7178", linewidth=1)
+    return figure
+
+
+def learning(models: dict[str, tuple[int, Summary]]) -> Figure:
+    figure, axes = _panels(list(models), "step", "development loss, nats a word")
+    handles = []
+    for (label, (look, summary)), panel in zip(models.items(), axes, strict=True):
+        for run in summary.done:
+            drawn = panel.plot(
+                *zip(*run.curves[0], strict=True),
+                **Line(label, look, {}).style,
+                linewidth=1,
+                markersize=3,
+            )
+        handles += drawn
+    _legend(figure, handles, list(models))
+    return figure
