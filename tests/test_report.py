@@ -52,7 +52,7 @@ def test_the_page_is_whole_offline_and_keeps_text_as_text(results):
     ("kind", "start"), [("svg", b"<?xml"), ("pdf", b"%PDF"), ("png", b"\x89PNG")]
 )
 def test_figures_are_exported(cli, tmp_path, kind, start):
-    cli("run", "-m", "uniform", "-t", "copying:2,steps=1,sets=2", "-o", "r.json")
+    cli("run", "-m", "uniform", "-t", "copying:2 4,steps=1,sets=2", "-o", "r.json")
     assert cli("report", "r.json", "--figures", "figures", "--figure-format", kind).status == 0
     assert (
         (tmp_path / f"figures/1-copying-accuracy-by-length.{kind}").read_bytes().startswith(start)

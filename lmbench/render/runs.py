@@ -19,6 +19,8 @@ from lmbench.results import (
 )
 from lmbench.settings import Format
 
+SEEDS_A_ROW = 5
+
 
 def format_results(results: Results, style: Format = "table") -> str:
     """What `lmbench run` prints."""
@@ -101,11 +103,16 @@ def _section(name: str, models: Sequence[Summary]) -> Iterator[list[Cell]]:
     def plain(label: str, cells: Sequence[str] = ()) -> list[Cell]:
         return [f"  {label}", None, None, None, *(cells or [""] * len(models))]
 
+    def each_seed(label: str, values: list[list[str]], gap: str) -> Iterator[list[Cell]]:
+        for first in range(0, max(map(len, values)), SEEDS_A_ROW):
+            cells = [gap.join(seeds[first : first + SEEDS_A_ROW]) for seeds in values]
+            yield plain("" if first else label, cells)
+
     yield [metric(name).title, *_row("", name, models)]
     whole = [model.estimate("", name) for model in models]
     if any(estimate and len(estimate.values) > 1 for estimate in whole):
-        seeds = [" ".join(figure(v, name) for v in e.values) if e else "" for e in whole]
-        yield plain("each seed", seeds)
+        seeds = [[figure(value, name) for value in e.values] if e else [] for e in whole]
+        yield from each_seed("each seed", seeds, " ")
     runs = [run for model in models for run in model.done]
     slices = {
         part.name: part
@@ -121,8 +128,8 @@ def _section(name: str, models: Sequence[Summary]) -> Iterator[list[Cell]]:
             trained = part.trained
             yield [f"  {part.name}", *_row(part.name, name, models)]
         if ladder and name == "accuracy":
-            reaches = [", ".join(_reach(run.reach.get(ladder)) for run in m.done) for m in models]
-            yield plain(f"reach in {ladder.replace('_', ' ')}", reaches)
+            reaches = [[_reach(run.reach.get(ladder)) for run in m.done] for m in models]
+            yield from each_seed(f"reach in {ladder.replace('_', ' ')}", reaches, ", ")
 
 
 def _row(part: str, name: str, models: Sequence[Summary]) -> list[Cell]:
