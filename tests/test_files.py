@@ -62,6 +62,20 @@ def test_columns_can_be_named(write):
         pairs(path)
 
 
+@pytest.mark.parametrize("encoding", ["utf-16", "gb18030"])
+def test_another_encoding_can_be_named(write, cli, encoding):
+    assert pairs(write("p.csv", CSV.encode(encoding)), encoding=encoding) == PAIRS
+    write("t.txt", "他们".encode(encoding))
+    command = "score", "-m", "ngram", "--train", "t.txt", "t.txt", "-fjson"
+    assert "--encoding" in cli(*command).err
+    assert cli(*command, "--encoding", encoding).json[0]["text"] == "他们"
+    assert "cannot be read as klingon" in cli(*command, "--encoding", "klingon").err
+
+
+def test_a_row_of_data_is_not_taken_for_the_header(write):
+    assert pairs(write("p.csv", "good;bad\nx,good,bad,y;z\n")) == [("x,good,bad,y", "z")]
+
+
 def test_paradigms_come_from_a_column_or_the_file_name(write):
     write("set/one.csv", "good,bad\na,b\n")
     write("set/.hidden/x.csv", "junk")

@@ -14,6 +14,7 @@ OneModel = Annotated[str, Option("--model", "-m", metavar=SPEC, help="See `lmben
 Train = Annotated[Path | None, Option(help="Training text: one text a line, a file or a folder.")]
 Dev = Annotated[Path | None, Option(help="Development text. [default: a share of --train]")]
 Splitting = Annotated[Split | None, Option(help="What a word is. [default: words]")]
+Encoding = Annotated[str | None, Option(help="Of the files named outside a task. [default: UTF-8]")]
 Seed = Annotated[int, Option(help="The random seed.")]
 Device = Annotated[str, Option(metavar="auto|cpu|cuda[:N]|mps", help="Where models run.")]
 Style = Annotated[Format, Option("--format", "-f", case_sensitive=False, help="How to print.")]

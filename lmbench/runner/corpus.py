@@ -26,6 +26,7 @@ class Corpus:
         train: PathLike | None,
         dev: PathLike | None,
         split: Split | None,
+        encoding: str | None,
     ) -> Self:
         """By default, text is split as it was for the saved models, or else into Unicode words."""
         if split is not None and split not in get_args(Split):
@@ -39,7 +40,8 @@ class Corpus:
                 raise InputError(f"{model.label} was trained with --split {own}, not {split}")
         rule = split or "words"
         rows = [
-            None if path is None else Rows(read_corpus(Path(path), rule)) for path in (train, dev)
+            None if path is None else Rows(read_corpus(Path(path), rule, encoding))
+            for path in (train, dev)
         ]
         return cls(rule, *rows)
 

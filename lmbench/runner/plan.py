@@ -29,7 +29,7 @@ def plan(suite: Suite, folders: Mapping[str, Path], device: str, *, local: bool)
     """`folders` says what the paths of models, and those of tasks, are relative to."""
     models, tasks = _resolve(suite, folders)
     _check(suite, models, tasks)
-    corpus = Corpus.read(models, suite.train, suite.dev, suite.split)
+    corpus = Corpus.read(models, suite.train, suite.dev, suite.split, suite.encoding)
     recorder, text = Recorder(corpus), corpus.train.texts if corpus.train else None
 
     @cache

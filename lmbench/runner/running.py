@@ -27,6 +27,7 @@ def run(
     train: PathLike | None = None,
     dev: PathLike | None = None,
     split: Split | None = None,
+    encoding: str | None = None,
     seed: int | None = None,
     seeds: int | None = None,
     sweep: Mapping[str, Sequence[object]] | None = None,
@@ -52,7 +53,9 @@ def run(
         raise InputError("--jobs and --threads must be at least 1")
     base = Suite() if suite is None else Suite.read(Path(suite))
     wanted = base.but(models=models, tasks=tasks, train=train, dev=dev, split=split, seed=seed)
-    wanted = wanted.but(seeds=seeds, sweep=sweep, plugins=[*base.plugins, *plugins])
+    wanted = wanted.but(
+        encoding=encoding, seeds=seeds, sweep=sweep, plugins=[*base.plugins, *plugins]
+    )
     folders = {
         key: Path(suite or "").parent if getattr(wanted, key) is getattr(base, key) else Path()
         for key in ("models", "tasks")

@@ -59,14 +59,15 @@ def score(
     train: PathLike | None = None,
     dev: PathLike | None = None,
     split: Split | None = None,
+    encoding: str | None = None,
     seed: int = 0,
     device: str = "auto",
     plugins: Iterable[object] = (),
 ) -> list[ScoredText]:
     """Score a text, several, or a `Path`: a file with one text a line, or a table of stimuli."""
     chosen = one_model(model, plugins)
-    rows = _read(texts, column) if isinstance(texts, Path) else _given(texts)
-    corpus = Corpus.read([chosen], train, dev, split)
+    rows = _read(texts, column, encoding) if isinstance(texts, Path) else _given(texts)
+    corpus = Corpus.read([chosen], train, dev, split, encoding)
     corpus.require(chosen, "scoring")
     split_texts = Texts.split((text for text, _ in rows), corpus.split)
     requests = Requests.whole(split_texts, whole_words=True)
@@ -122,13 +123,17 @@ def _given(texts: str | Iterable[str]) -> list[tuple[str, Mapping[str, str]]]:
     return [(text.strip(), {}) for text in listed]
 
 
-def _read(path: Path, column: str | None) -> list[tuple[str, Mapping[str, str]]]:
+def _read(
+    path: Path, column: str | None, encoding: str | None
+) -> list[tuple[str, Mapping[str, str]]]:
     if column is None and suffix(path) not in TABLE_SUFFIXES:
-        if lines := [line.strip() for line in read_lines(path) if not line.isspace()]:
+        if lines := [line.strip() for line in read_lines(path, encoding) if not line.isspace()]:
             return [(line, {}) for line in lines]
         raise InputError(f"{path}:1: there is no text")
     wanted = {"text": [column] if column else TEXT_COLUMNS}
     return [
         (row["text"], {key: cell for key, cell in row.cells.items() if key != row.columns["text"]})
-        for row in read_records(path, wanted, hint="name the column with --column")
+        for row in read_records(
+            path, wanted, hint="name the column with --column", encoding=encoding
+        )
     ]

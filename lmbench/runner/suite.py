@@ -19,6 +19,7 @@ class Suite(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     train: Path | None = None
     dev: Path | None = None
     split: Split | None = None
+    encoding: str | None = None
     seed: int = 0
     seeds: int | None = None
     sweep: dict[str, list[Any]] = {}

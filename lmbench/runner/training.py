@@ -26,6 +26,7 @@ def train(
     task: str | None = None,
     dev: PathLike | None = None,
     split: Split | None = None,
+    encoding: str | None = None,
     seed: int = 0,
     device: str = "auto",
     overwrite: bool = False,
@@ -39,7 +40,7 @@ def train(
     _check(chosen, path, overwrite)
     if task is not None and train is not None:
         raise InputError("give --train or --task, not both")
-    corpus = Corpus.read([chosen], train, dev, split)
+    corpus = Corpus.read([chosen], train, dev, split, encoding)
     episodes = [Episode(())]
     if task is not None:
         episodes = list(Trial.of(Task.resolve(chosen.registry, task), Setting(seed)).episodes)

@@ -19,18 +19,18 @@ class QuotingError(InputError):
     """The quotes in a file make no sense with this separator."""
 
 
-def layouts(path: Path) -> list[Rows]:
+def layouts(path: Path, encoding: str | None) -> list[Rows]:
     """Each reading of a table: a workbook's sheets, or a text file under each separator."""
     if suffix(path) == ".xlsx":
         return _sheets(path)
-    lines = list(read_lines(path))
+    lines = list(read_lines(path, encoding))
     usual = "\t" if suffix(path) == ".tsv" else ","
     return [_separated(path, lines, mark) for mark in dict.fromkeys(usual + SEPARATORS)]
 
 
-def json_objects(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
+def json_objects(path: Path, encoding: str | None) -> Iterator[tuple[int, dict[str, str]]]:
     decoder = json.JSONDecoder(parse_int=str, parse_float=str)
-    for number, line in enumerate(read_lines(path), 1):
+    for number, line in enumerate(read_lines(path, encoding), 1):
         if line.isspace():
             continue
         try:

@@ -1,4 +1,4 @@
-"""Reading text files: UTF-8, plain or gzipped, one file or a folder."""
+"""Reading text files: plain or gzipped, one file or a folder."""
 
 import gzip
 import re
@@ -18,6 +18,7 @@ MAX_LINE = 1_000_000
 
 # What is left of bytes that are not UTF-8, and the NULs of UTF-16.
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")
+_ADVICE = "save it as UTF-8, or name its encoding (--encoding NAME; in a task, encoding=NAME)"
 
 
 def suffix(path: Path) -> str:
@@ -40,28 +41,35 @@ def files_in(path: Path, suffixes: Collection[str]) -> list[Path]:
     return files
 
 
-def read_lines(path: Path, *, compose: bool = True) -> Iterator[str]:
+def read_lines(path: Path, encoding: str | None = None, *, compose: bool = True) -> Iterator[str]:
     """Each line, with its newline. With `compose`, accents are composed (NFC)."""
     opener = gzip.open if path.suffix.lower() == ".gz" else open
-    number = 0
+    number, name = 0, encoding or "UTF-8"
     try:
         with (
             file_errors(path),
-            opener(path, "rt", encoding="utf-8-sig", errors="surrogateescape") as file,
+            opener(path, "rt", encoding=encoding or "utf-8-sig", errors="surrogateescape") as file,
         ):
             for number, line in enumerate(iter(partial(file.readline, MAX_LINE + 2), ""), 1):
                 if len(line) > MAX_LINE + line.endswith("\n"):
                     raise InputError(f"{path}:{number}: a line may hold {MAX_LINE:,} characters")
                 if "\0" in line or (not line.isascii() and _NOT_TEXT.search(line)):
-                    raise InputError(f"{path}:{number}: not UTF-8 text; save the file as UTF-8")
+                    cause = "a NUL character" if "\0" in line else "bytes of another encoding"
+                    raise InputError(
+                        f"{path}:{number}: not {name} text, as it holds {cause}; {_ADVICE}"
+                    )
                 yield unicodedata.normalize("NFC", line) if compose else line
+    except (LookupError, UnicodeError) as error:
+        raise InputError(f"{path}: cannot be read as {name} ({error})") from None
     except (EOFError, zlib.error) as error:
         raise InputError(f"{path}:{number + 1}: damaged gzip data ({error})") from None
 
 
-def read_corpus(path: Path, split: Split, *, whole_files: bool = False) -> Texts:
+def read_corpus(
+    path: Path, split: Split, encoding: str | None = None, *, whole_files: bool = False
+) -> Texts:
     """A file or a folder of `.txt` files. Each line, or each file, is a text with an end word."""
-    files = map(read_lines, files_in(path, [".txt"]))
+    files = (read_lines(file, encoding) for file in files_in(path, [".txt"]))
     parts = map("".join, files) if whole_files else chain.from_iterable(files)
     texts = Texts.split(filter(None, map(str.strip, parts)), split, end=True)
     if not len(texts):

@@ -32,12 +32,17 @@ class Record:
 
 
 def read_records(
-    path: Path, required: Columns, optional: Columns | None = None, *, hint: str
+    path: Path,
+    required: Columns,
+    optional: Columns | None = None,
+    *,
+    hint: str,
+    encoding: str | None = None,
 ) -> list[Record]:
     """Every row that is not empty, as trimmed text. `hint` says how to name other columns."""
 
     is_json = suffix(path) == ".jsonl"
-    rows = json_objects(path) if is_json else _table(path, required, hint)
+    rows = json_objects(path, encoding) if is_json else _table(path, required, hint, encoding)
     records = []
     found: dict[tuple[str, ...], dict[str, str]] = {}
     for line, cells in rows:
@@ -75,21 +80,21 @@ def _find(names: Iterable[str], columns: Columns) -> dict[str, str]:
     }
 
 
-def _table(path: Path, required: Columns, hint: str) -> _Cells:
-    """The right layout is the one in which some row names the required columns."""
+def _table(path: Path, required: Columns, hint: str, encoding: str | None) -> _Cells:
+    """The right layout is the one in which the earliest row names the required columns."""
     tops, tables = [], []
-    for rows in layouts(path):
+    for rows in layouts(path, encoding):
         with suppress(QuotingError):
             for line, header in islice(rows, HEADER_WITHIN):
                 if len(_find(header, required)) == len(required):
-                    tables.append(_below(path, line, header, rows))
+                    tables.append((line, header, rows))
                     break
                 if any(header):
                     tops.append((line, header))
     if len(tables) > 1 and suffix(path) == ".xlsx":
         raise InputError(f"{path}: {len(tables)} sheets hold such a table; save each as a file")
     if tables:
-        return tables[0]
+        return _below(path, *min(tables, key=lambda table: table[0]))
     if not tops:
         raise InputError(f"{path}:1: there is no header row")
     line, header = min(tops, key=lambda top: (top[0], -len(top[1])))

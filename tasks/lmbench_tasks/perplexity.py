@@ -38,6 +38,7 @@ class Options:
     path: Path = required("a text file, plain or gzipped, or a folder of them")
     text: Literal["line", "file"] = option("line", "what is scored as one text")
     orders: int = option(5, "slice by the longest n-gram seen in --train, up to this order", 0, 32)
+    encoding: str | None = option(None, "the files' encoding, such as cp1252 or gbk (UTF-8)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +110,9 @@ class RunningText:
 
 
 def episodes(options: Options, setting: Setting) -> list[Episode]:
-    texts = read_corpus(options.path, setting.split, whole_files=options.text == "file")
+    texts = read_corpus(
+        options.path, setting.split, options.encoding, whole_files=options.text == "file"
+    )
     return [Episode([RunningText(texts, setting.train, options.orders)])]
 
 
