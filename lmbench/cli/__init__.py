@@ -5,7 +5,7 @@ import io
 import logging
 import sys
 
-from lmbench.cli import plugins, results, running  # noqa: F401  (In the order of --help.)
+from lmbench.cli import running, results, plugins  # noqa: F401  # isort: skip  (as in --help)
 from lmbench.cli.app import app, log
 from lmbench.errors import InputError, explain
 from lmbench.render import printable

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from lmbench.results import Run, Summary, candidates
 
-_COUNTS = {"ties": "ties", "windowed": "texts longer than its context"}
+_COUNTS = {"ties": "ties:", "windowed": "texts longer than its context:"}
 
 
 def notes(models: Sequence[Summary]) -> Iterator[str]:
@@ -39,13 +39,13 @@ def _of_model(model: Summary) -> Iterator[str]:
     if runs := model.unlearned:
         yield f"not learned in {runs[0].steps:,} steps{_seeds(runs, model)}"
     counts = model.done[0].counts if model.done else {}
-    found = [f"{counts[key]:,} {what}" for key, what in _COUNTS.items() if counts.get(key)]
+    found = [f"{what} {counts[key]:,}" for key, what in _COUNTS.items() if counts.get(key)]
     if unknown := counts.get("unknown_words"):
         found.append(f"{unknown / counts['scored_words']:.1%} of scored words unknown")
     if model.done and (apart := model.done[0].too_long):
         found.append(f"{apart:,} items set apart as too long")
     if found:
-        yield ", ".join(found) + _seeds(model.done[:1], model)
+        yield "; ".join(found) + _seeds(model.done[:1], model)
 
 
 def _sweep(model: Summary) -> Iterator[str]:
