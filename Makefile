@@ -3,19 +3,25 @@ BIN := .venv/bin
 
 .PHONY: run test lint
 
-run: .venv/ready
+run: .venv/for-use
 	$(BIN)/lmbench run --model lstm --task agreement
 
-test: .venv/ready
+test: .venv/for-work
 	$(BIN)/pytest
 
-lint: .venv/ready
+lint: .venv/for-work
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-.venv/ready: pyproject.toml
+$(BIN)/python:
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable '.[dev]'
+
+.venv/for-use: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable .
 	touch $@
+
+.venv/for-work: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@ .venv/for-use

@@ -46,7 +46,7 @@ def plain_loop(model, training):
         )
         logits = nn.functional.linear(network.body(network.embed(x)), network.output, network.bias)
         loss = nn.functional.cross_entropy(logits.flatten(0, 1), y.flatten(), ignore_index=-1)
-        optimiser.param_groups[0]["lr"] = options.lr * Budgeted(options.steps).factor(step + 1)
+        optimiser.param_groups[0]["lr"] = options.lr * Budgeted(options.steps, 1).factor(step + 1)
         optimiser.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1)

@@ -1,5 +1,6 @@
 """The command line. Each command is a thin call to the Python function of the same name."""
 
+import atexit
 import gc
 import io
 import logging
@@ -26,6 +27,7 @@ def main() -> None:
     log.handlers, log.propagate = [handler], False
     log.setLevel(logging.INFO)
     gc.set_threshold(100_000)  # Imports and data are long-lived; scanning them often gains nothing.
+    atexit.register(gc.freeze)  # Nor does a last scan on the way out.
     try:
         app(prog_name="lmbench")
     except Exception as error:

@@ -3,7 +3,16 @@
 import math
 from dataclasses import dataclass
 
-CHECKS = 10
+CHECKS, STEPS_A_CHECK = 10, 100
+"""The most checks. On real text one costs as much as dozens of steps, so short runs get fewer."""
+
+
+def schedule_for(
+    steps: int | None, steps_a_pass: int, *, real_text: bool
+) -> "Budgeted | UntilFlat":
+    if steps is None:
+        return UntilFlat(steps_a_pass)
+    return Budgeted(steps, min(math.ceil(steps / STEPS_A_CHECK), CHECKS) if real_text else CHECKS)
 
 
 @dataclass
@@ -11,12 +20,13 @@ class Budgeted:
     """A set number of steps: a warm-up, a plateau, and a linear fall over the last two fifths."""
 
     total: int
+    checks: int
 
     def factor(self, step: int) -> float:
         return min(step / (0.05 * self.total), 1, (self.total + 1 - step) / (0.4 * self.total))
 
     def checks_at(self, step: int) -> bool:
-        return step * CHECKS // self.total > (step - 1) * CHECKS // self.total
+        return step * self.checks // self.total > (step - 1) * self.checks // self.total
 
     def goes_on(self, step: int, gain: float) -> bool:
         return step < self.total

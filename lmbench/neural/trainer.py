@@ -18,7 +18,7 @@ from lmbench.neural.losses import SAMPLE, SampledSoftmax, batch_loss, full_loss
 from lmbench.neural.model import NeuralModel
 from lmbench.neural.network import Network
 from lmbench.neural.optimiser import Optimiser
-from lmbench.neural.schedules import Budgeted, UntilFlat
+from lmbench.neural.schedules import schedule_for
 from lmbench.neural.scorer import BATCH_LOGITS, BATCH_WORDS
 from lmbench.text import Floats, Ints, Vocabulary, batches_by_length
 
@@ -55,7 +55,7 @@ def train(model: NeuralModel, training: Training) -> NeuralModel:
     rng = np.random.default_rng(training.seed)
     passes = (fit.with_unknowns(rates, rng).shuffled(options.batch, rng) for _ in count())
     steps_a_pass = math.ceil(len(fit) / options.batch)
-    schedule = UntilFlat(steps_a_pass) if options.steps is None else Budgeted(options.steps)
+    schedule = schedule_for(options.steps, steps_a_pass, real_text=training.budget is None)
     take_step = _step(model, fit, expected, counts.sum() / steps_a_pass, rng)
     best, kept = math.inf, {}
     with fast_linears(network.train()):
