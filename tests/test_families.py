@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
 import lmbench
-from lmbench.api import Rows
+from lmbench.api import Rows, Training
 from lmbench.testing import assert_conforms
 from lmbench.text import END, Texts
 from support import NEURAL, NGRAMS, build, logprobs, next_words
@@ -79,6 +81,13 @@ def test_training_keeps_the_weights_that_suit_the_development_text():
     losses = [loss for _, loss in model.description.curve]
     assert min(losses) < losses[-1]
     assert -logprobs(model, "a c b", end=True).mean() == pytest.approx(min(losses), abs=1e-4)
+
+
+@given(st.integers(5, 500))
+def test_any_text_of_five_lines_spares_some_for_development(size):
+    fit, dev = Training(Rows(Texts.split(map(str, range(size)), end=True))).held_out()
+    assert sorted([*fit.texts, *dev.texts]) == sorted((str(n), END) for n in range(size))
+    assert 1 <= len(dev) <= size / 10 + 1
 
 
 def test_chinese_is_learnt_character_by_character(write):

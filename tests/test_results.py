@@ -23,12 +23,11 @@ def test_right_or_wrong_items_get_wilsons_interval(right):
 def test_seeds_get_students_interval_but_never_a_false_certainty():
     means = [0.6, 0.7, 0.65]
     expected = stats.ttest_1samp(means, 0).confidence_interval()
-    assert over_seeds(means, [(m - 0.01, m + 0.01) for m in means], ACCURACY) == pytest.approx(
-        expected
-    )
-    assert over_seeds([1, 1, 1], [(0.9, 1)] * 3, ACCURACY) == pytest.approx(
-        (1 - 0.1 / math.sqrt(3), 1)
-    )
+    own = [(mean - 0.01, mean + 0.01) for mean in means]
+    assert over_seeds(means, own, ACCURACY, fresh_items=True) == pytest.approx(expected)
+    for fresh, low in (True, 1 - 0.1 / math.sqrt(3)), (False, 0.9):
+        found = over_seeds([1, 1, 1], [(0.9, 1)] * 3, ACCURACY, fresh_items=fresh)
+        assert found == pytest.approx((low, 1))
 
 
 @pytest.mark.parametrize(

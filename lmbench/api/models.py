@@ -13,6 +13,7 @@ from lmbench.errors import InputError
 O = TypeVar("O")  # noqa: E741
 
 DEV_SHARE, DEV_BLOCKS, MAX_DEV_WORDS = 0.05, 10, 50_000
+FEWEST_ROWS = 5
 
 
 @dataclass(frozen=True)
@@ -63,10 +64,12 @@ class Training:
         rows = self.rows
         if self.dev is not None:
             return rows, self.dev
-        share = min(DEV_SHARE, MAX_DEV_WORDS / len(rows.texts.ids.values))
-        held = np.arange(len(rows)) * DEV_BLOCKS / len(rows) % 1 >= 1 - share
-        if not held.any():
+        size = len(rows)
+        if size < FEWEST_ROWS:
             return rows, rows
+        share = max(min(DEV_SHARE, MAX_DEV_WORDS / len(rows.texts.ids.values)), 1 / size)
+        blocks = min(DEV_BLOCKS, max(int(share * size), 1))
+        held = np.arange(size) * blocks / size % 1 >= 1 - share - 1e-9
         return rows.take(np.flatnonzero(~held)), rows.take(np.flatnonzero(held))
 
 

@@ -47,15 +47,20 @@ def student(values: Floats, level: float = LEVEL) -> Interval:
     return float(values.mean()) - half, float(values.mean()) + half
 
 
-def over_seeds(means: Sequence[float], own: Sequence[Interval], kind: Metric) -> Interval | None:
-    """Student's interval over seeds, never narrower than their items together allow."""
+def over_seeds(
+    means: Sequence[float], own: Sequence[Interval], kind: Metric, *, fresh_items: bool
+) -> Interval | None:
+    """Student's interval over seeds, never narrower than their items allow.
+
+    More seeds mean more items only if each draws its own.
+    """
     values = np.array(means)
     if len(own) < len(means) or not np.isfinite(values).all():
         return None
     if len(means) == 1:
         return own[0]
     mean = values.mean()
-    pooled = mean + (np.mean(own, axis=0) - mean) / math.sqrt(len(means))
+    pooled = mean + (np.mean(own, axis=0) - mean) / math.sqrt(len(means) if fresh_items else 1)
     low, high = student(values)
     low, high = min(low, float(pooled[0])), max(high, float(pooled[1]))
     if kind.of_mean:

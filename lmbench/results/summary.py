@@ -51,7 +51,10 @@ class Summary:
         seeds = [figures for figures in self.parts.get(part, []) if name in figures.metrics]
         values = [figures.metrics[name] for figures in seeds]
         own = [figures.intervals[name] for figures in seeds if name in figures.intervals]
-        return Estimate(values, over_seeds(values, own, metric(name))) if seeds else None
+        if not seeds:
+            return None
+        fresh = self.done[0].provenance.generated
+        return Estimate(values, over_seeds(values, own, metric(name), fresh_items=fresh))
 
     @property
     def unlearned(self) -> list[Run]:
