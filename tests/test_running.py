@@ -148,7 +148,11 @@ def test_an_interrupted_run_leaves_a_valid_file_and_resumes(plugin, tmp_path, wr
     expected, out = figures(serial(plugin)), tmp_path / "r.json"
     write("trap", "")
     with subprocess.Popen(
-        command(plugin, "-j2", "-o", out), stderr=subprocess.PIPE, start_new_session=True
+        command(plugin, "-j2", "-o", out),
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+        # A background job inherits an ignored Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         worker = trapped(tmp_path)
         wait_for(lambda: out.exists() and len(Results.load(out).failed) == 1)
