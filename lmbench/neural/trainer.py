@@ -73,10 +73,8 @@ def train(model: NeuralModel, training: Training) -> NeuralModel:
             model.curve.append((step, loss))
             gain = best - loss
             if gain > 0:
-                best, kept = (
-                    loss,
-                    {name: value.clone() for name, value in network.state_dict().items()},
-                )
+                best = loss
+                kept = {name: value.clone() for name, value in network.state_dict().items()}
             if not schedule.goes_on(step, gain):
                 break
     network.load_state_dict(kept)

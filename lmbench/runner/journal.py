@@ -63,7 +63,7 @@ class Journal:
         self._encoded.pop(slot(run), None)
         if run.status == "failed":
             log.error("%s failed on %s, seed %d: %s", run.model, run.task, run.seed, run.reason)
-        if any(map(self.lacks, self.runs.values())):
+        if self.path and any(each.status == "pending" for each in self.runs.values()):
             self.checkpoint()
 
     def checkpoint(self) -> None:

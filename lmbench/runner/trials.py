@@ -41,9 +41,8 @@ def _drawn(trial: Trial) -> Sequence[Episode]:
 
 @lru_cache(maxsize=8)
 def _items_hash(trial: Trial) -> str:
-    return fingerprint(*(items.fingerprint() for each in trial.episodes for items in each.items))[
-        :16
-    ]
+    parts = (items.fingerprint() for episode in trial.episodes for items in episode.items)
+    return fingerprint(*parts)[:16]
 
 
 def forget_trials() -> None:
