@@ -243,6 +243,17 @@ def test_resume_redoes_what_has_changed(plugin, write, tmp_path):
         redone()
 
 
+def test_resume_sees_new_weights_though_an_option_happens_to_name_a_file(cli, write):
+    write("kneser-ney", "")
+    run = "run", "-m", "saved:m", "-t", "perplexity:test.txt", "-o", "r.json", "--resume", "-fjson"
+    write("test.txt", "a b")
+    found = []
+    for text in "a b", "b a":
+        cli("train", "-m", "ngram", "--train", write("t.txt", text), "-o", "m", "--overwrite")
+        found.append(cli(*run).json["runs"][0]["metrics"]["perplexity"])
+    assert found[0] < found[1]
+
+
 def test_a_full_disk_loses_neither_the_old_file_nor_the_new_figures(cli, tmp_path, monkeypatch):
     def full(_):
         raise OSError(28, "No space left on device")

@@ -69,8 +69,9 @@ def _weights(model: Model) -> Iterator[object]:
     """What a pretrained model declares, and the sizes and times of the files its options name."""
     texts = [value for value in option_values(model.options).values() if isinstance(value, str)]
     paths = [path for text in texts if os.path.exists(path := Path(text).expanduser())]  # noqa: PTH110
-    if model.properties.pretrained and not paths:
-        yield model.properties.weights or uuid4()
+    yield model.properties.weights
+    if model.properties.pretrained and not (paths or model.properties.weights):
+        yield uuid4()
     for path in paths:
         for file in filter(Path.is_file, [path, *sorted(path.rglob("*"))]):
             yield file.name, file.stat().st_size, file.stat().st_mtime_ns
