@@ -142,3 +142,19 @@ def test_a_layer_equals_its_equations(name, dtype, tolerance, seed, layers, time
     inputs, cotangent = [x, *body.parameters()], torch.randn_like(fast)
     found, expected = ((y, torch.autograd.grad(y, inputs, cotangent)) for y in (fast, plain))
     torch.testing.assert_close(found, expected, rtol=tolerance, atol=tolerance)
+
+
+@pytest.mark.parametrize(("width", "heads"), [(32, 4), (64, 4), (256, 4), (128, 1)])
+def test_the_first_attention_layer_starts_on_the_last_few_words(width, heads):
+    changes = {"width": width, "heads": heads, "dropout": 0}
+    shares = []
+    for init in "structured", "random":
+        torch.manual_seed(0)
+        model = Model.resolve(REGISTRY, f"transformer:init={init}", changes=changes)
+        body = model.spec.build.__self__.assemble(model.options, Vocabulary([])).network.body
+        del body.blocks[1:]
+        x = torch.randn(64, 40, width, requires_grad=True)
+        [gradient] = torch.autograd.grad(body(x)[:, -1], x, torch.randn(64, width))
+        earlier = gradient[:, :-1].norm(dim=-1).mean(0)
+        shares.append(earlier[-4:].sum() / earlier.sum())
+    assert shares[0] > 0.5 > shares[1]

@@ -184,6 +184,12 @@ def test_a_transformer_learns_to_copy():
     assert min(metrics[name] for metrics in trained for name in ("accuracy", "top_word")) >= 0.95
 
 
+def test_a_transformer_learns_recall_and_loses_it_further_up():
+    [run] = lmbench.run("transformer", 'recall:"2,8,48"', seeds=1).runs
+    accuracy = ladder(run, "pairs")
+    assert min(accuracy[2], accuracy[8]) >= 0.9 > accuracy[48]
+
+
 def test_ties_share_the_credit_also_at_minus_infinity_and_after_rounding():
     scores = [[-np.inf] * 3, [0.1 + 0.2 + 0.3, 0.3 + 0.2 + 0.1, 0], [-1, -1.000001, -np.inf]]
     assert credit(np.array(scores)).tolist() == [[1 / 3] * 3, [0.5, 0.5, 0], [1, 0, 0]]

@@ -8,29 +8,28 @@ import math
 from dataclasses import dataclass
 from random import Random
 
-from lmbench.api import (
-    ALL,
-    Episode,
-    Example,
-    Objective,
-    Setting,
-    TaskSpec,
-    hookimpl,
-    option,
-)
+from lmbench.api import ALL, Episode, Example, Objective, Setting, TaskSpec, hookimpl, option
 from lmbench.kinds import CrossedSet, CrossedSets, Rule
 from lmbench.text import Words
 from lmbench_tasks import probing
-from lmbench_tasks.english import NAMES, OBJECTS
+from lmbench_tasks.english import NAMES, OBJECTS, words
 
+KEYS = NAMES + words(
+    "alice bob carl diana eric fiona george helen ian julia kevin laura "
+    "mike nina oscar paul rachel simon tara vera walter amy luke zoe"
+)
+VALUES = OBJECTS + words(
+    "ball bell boat book cake coat coin comb desk doll drum flag "
+    "fork kite lamp mask mug ring rope shoe sock spoon tent watch"
+)
 FACT = 5
 """Words in `anna has the cup.`"""
 
 
 @dataclass(frozen=True)
 class Options:
-    pairs: tuple[int, ...] = option((2, 4, 8, 12, 16, 24), "the ladder", 2, len(NAMES))
-    trained: int = option(8, "the most pairs in training", 2, len(NAMES))
+    pairs: tuple[int, ...] = option((2, 4, 8, 12, 16, 24, 32, 48), "the ladder", 2, len(KEYS))
+    trained: int = option(8, "the most pairs in training", 2, len(KEYS))
     sets: int = option(
         100, "crossed sets at 2 pairs; larger sets come in smaller numbers", 1, probing.MAX_SETS
     )
@@ -47,14 +46,14 @@ def _facts(keys: list[str], values: list[str]) -> Words:
 def _example(rng: Random, options: Options) -> Example:
     """Several queries, drawn with replacement, so that earlier answers rule nothing out."""
     size = rng.randint(2, options.trained)
-    keys, values = rng.sample(NAMES, size), rng.sample(OBJECTS, size)
+    keys, values = rng.sample(KEYS, size), rng.sample(VALUES, size)
     asked = rng.choices(range(size), k=size)
     queries = _facts([keys[n] for n in asked], [values[n] for n in asked])
     return Example((*_facts(keys, values), "so", *queries[:3]), queries[3:], every=FACT)
 
 
 def _crossed(rng: Random, size: int, trained: int) -> CrossedSet:
-    keys, values, asked = rng.sample(NAMES, size), rng.sample(OBJECTS, size), rng.randrange(size)
+    keys, values, asked = rng.sample(KEYS, size), rng.sample(VALUES, size), rng.randrange(size)
     rotations = [values[n:] + values[:n] for n in range(size)]
     return CrossedSet(
         tuple((*_facts(keys, row), "so", keys[asked], "has", "the") for row in rotations),
@@ -83,4 +82,4 @@ def episodes(options: Options, setting: Setting) -> list[Episode]:
 
 @hookimpl
 def lmbench_tasks() -> list[TaskSpec[Options]]:
-    return [TaskSpec("recall", 1, "Look up the value that goes with a key", Options, episodes)]
+    return [TaskSpec("recall", 2, "Look up the value that goes with a key", Options, episodes)]

@@ -13,6 +13,9 @@ class Options(neural.Options):
     heads: int = option(4, "attention heads in a layer", 1, 256)
     positions: Literal["rope", "sinusoidal", "learned", "none"] = option("rope", "position scheme")
     expansion: int = option(2, "width of the feed-forward layer, in widths; 0 leaves it out", 0, 16)
+    init: Literal["structured", "random"] = option(
+        neural.AUTO, "how attention starts, given rope and two layers (structured on probes)"
+    )
 
     def __post_init__(self) -> None:
         unit = self.heads * (2 if self.positions == "rope" else 1)
@@ -23,9 +26,10 @@ class Options(neural.Options):
 
 def _defaults(options: Options, training: Training) -> dict[str, Any]:
     if training.budget is None:
-        return {"lr": 1e-3, "dropout": 0.3}
+        return {"lr": 1e-3, "dropout": 0.3, "init": "random"}
     longest = int(training.rows.texts.ids.lengths.max())
-    return {"lr": 3e-3, "context": longest if options.positions == "learned" else None}
+    context = longest if options.positions == "learned" else None
+    return {"lr": 3e-3, "context": context, "init": "structured"}
 
 
 transformer = neural.Family(

@@ -10,13 +10,19 @@ from torch.nn import functional
 
 from lmbench_models.transformer import Options
 
+NEARBY = 13.5
+"""How much `Attention.start_nearby` adds to a word's score for itself."""
+
+
+def frequencies(size: int, like: Tensor) -> Tensor:
+    """1 / 10000^(2i / size): how far each pair of features turns from one word to the next."""
+    return 10000 ** (-torch.arange(0, size, 2, device=like.device, dtype=like.dtype) / size)
+
 
 def angles(x: Tensor, size: int) -> Tensor:
-    """position / 10000^(2i / size), as [time, size / 2]."""
-    time, pairs = (
-        torch.arange(n, device=x.device, dtype=x.dtype) for n in (x.shape[1], (size + 1) // 2)
-    )
-    return time[:, None] * 10000 ** (-2 * pairs / size)
+    """position * frequency, as [time, size / 2]."""
+    time = torch.arange(x.shape[1], device=x.device, dtype=x.dtype)
+    return time[:, None] * frequencies(size, x)
 
 
 def rotate(x: Tensor, turns: Tensor) -> Tensor:
@@ -44,6 +50,29 @@ class Attention(nn.Module):
         mixed = functional.scaled_dot_product_attention(q, k, v, is_causal=True)
         merged: Tensor = self.merge(mixed.transpose(1, 2).flatten(2))
         return merged
+
+    def start_nearby(self) -> None:
+        """Attend to the last few words.
+
+        Under RoPE, a bias that queries and keys share scores sum cos(frequency * distance).
+        """
+        pairs = self.project.bias.data.view(3, self.heads, -1, 2)
+        size = 2 * pairs.shape[2]
+        turns = frequencies(size, pairs)
+        used = (turns > 0.02) & (turns < 0.4)  # Faster pairs see one word, and slower ones all.
+        pairs[:2, :, used] = (NEARBY * size**0.5 / (2 * used.sum())).sqrt()
+        self._start_open()
+
+    def start_matching(self) -> None:
+        """Attend to similar states: queries and keys are the same rotation."""
+        query, key, _ = self.project.weight.data.chunk(3)
+        key.copy_(nn.init.orthogonal_(query))
+        self._start_open()
+
+    def _start_open(self) -> None:
+        """Rotate what is attended to, where random weights would shrink it to a third."""
+        nn.init.orthogonal_(self.project.weight.data.chunk(3)[2])
+        nn.init.orthogonal_(self.merge.weight)
 
 
 class Block(nn.Module):
@@ -73,6 +102,13 @@ class Transformer(nn.Module):
             self.table = nn.Parameter(torch.randn(options.context or 0, options.width))
         self.blocks = nn.ModuleList(Block(options) for _ in range(options.layers))
         self.norm = nn.LayerNorm(options.width)
+        if options.init == "structured" and options.positions == "rope" and options.layers > 1:
+            # A look-up takes one layer that gathers each word's neighbours and a later one that
+            # matches them. Neither pays without the other, so random weights may never find them.
+            first, *later = (part for part in self.modules() if isinstance(part, Attention))
+            first.start_nearby()
+            for attention in later:
+                attention.start_matching()
 
     def forward(self, x: Tensor) -> Tensor:  # [batch, time, width]
         width, turns = self.options.width, None
