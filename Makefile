@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint
+.PHONY: run test lint gpu
 
 run: .venv/for-use
 	$(BIN)/lmbench run --model lstm --task agreement
@@ -14,6 +14,11 @@ lint: .venv/for-work
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+gpu: .venv/for-work
+	$(BIN)/python -c "import sys, torch; torch.cuda.is_available() or sys.exit('there is no GPU')"
+	$(BIN)/pytest tests/test_gpu.py
+	$(BIN)/python -m benchmarks training
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -20,6 +20,9 @@ from lmbench_models import recurrent, transformer
 GPU = torch.cuda.is_available()
 RATES = [1e-3, 2e-3, 3e-3, 6e-3]
 SEEDS = 4 if GPU else 2
+TASK = "copying:steps=3000" if GPU else "copying"
+TARGETS = {transformer.transformer: 2, recurrent.lstm: 1.5, recurrent.gru: 1.5, recurrent.rnn: 1.5}
+GPU_TARGET = 5
 LOOP_SECONDS = []
 
 
@@ -70,46 +73,30 @@ def accuracy(results):
     )
 
 
+def compare(family, out):
+    """Steps a second and accuracy, of the plain loop and then of lmbench."""
+    LOOP_SECONDS.clear()
+    plain = Plain(**vars(family) | {"name": "plain"})
+    # One seed of each rate is enough to time the loop.
+    theirs = lmbench.run(plain, TASK, sweep={"lr": RATES}, seeds=1, jobs=1)
+    sweep = "--sweep", f"lr={','.join(map(str, RATES))}", "--seeds", SEEDS
+    cost = command(*LMBENCH, "run", "--model", family.name, "--task", TASK, *sweep, "--out", out)
+    ours = lmbench.Results.load(out)
+    steps = ours.runs[0].steps
+    speeds = steps / fmean(LOOP_SECONDS), steps * len(ours.runs) / cost.seconds
+    return speeds, (accuracy(theirs), accuracy(ours))
+
+
 def main(folder):
-    rows = []
-    for family in transformer.transformer, recurrent.lstm, recurrent.gru, recurrent.rnn:
-        plain, task = (
-            Plain(**vars(family) | {"name": "plain"}),
-            "copying:steps=3000" if GPU else "copying",
-        )
-        LOOP_SECONDS.clear()
-        # One seed of each rate is enough to time the loop.
-        theirs = lmbench.run(plain, task, sweep={"lr": RATES}, seeds=1, jobs=1)
-        sweep = [
-            "--sweep",
-            f"lr={','.join(map(str, RATES))}",
-            "--seeds",
-            SEEDS,
-            "--out",
-            folder / "r.json",
-        ]
-        cost = command(*LMBENCH, "run", "--model", family.name, "--task", task, *sweep)
-        ours = lmbench.Results.load(folder / "r.json")
-        steps = ours.runs[0].steps
-        rates = steps / fmean(LOOP_SECONDS), steps * len(ours.runs) / cost.seconds
-        rows.append(
-            [
-                family.name,
-                len(ours.runs),
-                *map(round, rates),
-                rates[1] / rates[0],
-                accuracy(theirs),
-                accuracy(ours),
-            ]
-        )
+    rows, misses = [], []
+    for family, on_cpu in TARGETS.items():
+        (theirs, ours), accuracies = compare(family, folder / "r.json")
+        rows.append([family.name, round(theirs), round(ours), ours / theirs, *accuracies])
         print(*rows[-1], file=sys.stderr)
-    header = [
-        "family",
-        "runs",
-        "plain steps/s",
-        "lmbench steps/s",
-        "ratio",
-        "plain accuracy",
-        "lmbench accuracy",
-    ]
-    show(f"A sweep on {task}, {torch.cuda.get_device_name() if GPU else 'CPU'}", header, rows)
+        if ours / theirs < (target := GPU_TARGET if GPU else on_cpu):
+            misses.append(f"{family.name} is under {target} times the plain loop")
+    speeds = "plain steps/s", "lmbench steps/s", "ratio"
+    device = torch.cuda.get_device_name() if GPU else "CPU"
+    title = f"A sweep of {len(RATES) * SEEDS} runs on {TASK}, {device}"
+    show(title, ["family", *speeds, "plain accuracy", "lmbench accuracy"], rows)
+    return misses

@@ -1,4 +1,4 @@
-"""The GPU paths. `pytest tests/test_gpu.py` runs them where there is one."""
+"""The GPU paths. They skip where there is none, which `make gpu` does not allow."""
 
 import random
 
