@@ -1,11 +1,14 @@
-"""The errors that lmbench reports without a traceback."""
+"""The log, and the errors that lmbench reports without a traceback."""
 
 import difflib
+import logging
 import sysconfig
 import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+log = logging.getLogger("lmbench")
 
 
 class InputError(ValueError):

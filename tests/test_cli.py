@@ -190,3 +190,9 @@ def test_a_terminal_gets_progress_bars():
     out = subprocess.check_output(command, stderr=theirs, env=os.environ | {"TERM": "xterm"})
     assert b"runs" in os.read(ours, 2**16)
     assert b"\x1b" not in out
+
+
+@pytest.mark.parametrize("command", [["score", "t.txt"], ["train", "-o", "m"]])
+def test_a_negative_seed_is_refused(cli, write, command):
+    result = cli(*command, "-m", "lstm", "--train", write("t.txt", "a b"), "--seed=-1")
+    assert (result.status, "--seed must be from 0" in result.err) == (2, True)

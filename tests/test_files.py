@@ -117,6 +117,35 @@ def test_corpora_in_every_form(write):
     assert [list(read_corpus(path, "words")) for path in forms] == [clean] * 3
 
 
+def test_wrapped_books_can_be_read_by_paragraph(write, cli):
+    write("clean.txt", "a b c .\nb a\nc\n")
+    write("books/1.txt", "\r\n a b \r\nc .\r\n \r\n\r\nb\r\na")
+    write("books/2.txt", "c")
+    write("s.toml", 'train = "books"\nunwrap = true')
+
+    def perplexity(test, *training):
+        document = cli("run", "-m", "ngram", "-t", f"perplexity:{test}", *training, "-fjson").json
+        return document["runs"][0]["metrics"]["perplexity"]
+
+    clean = perplexity("clean.txt", "--train", "clean.txt")
+    assert perplexity("books,text=paragraph", "--train", "books", "--unwrap") == clean
+    assert perplexity("clean.txt", "--suite", "s.toml") == clean
+    assert perplexity("clean.txt", "--train", "books") > clean
+    cli("train", "-m", "ngram", "--train", "books", "--unwrap", "-o", "m")
+    models = ["saved:m"], ["ngram", "--train=books", "--unwrap"], ["ngram", "--train=clean.txt"]
+    assert (
+        len({cli("score", "clean.txt", "-fjson", "-m", *m).json[0]["logprob"] for m in models}) == 1
+    )
+
+
+def test_files_that_a_folder_holds_in_vain_are_named(write, cli):
+    for name in "one.txt", "two.docx", ".DS_Store":
+        write(f"books/{name}", "a b")
+    result = cli("score", "-m", "ngram", "--train", "books", "books/one.txt")
+    assert result.status == 0
+    assert "only .txt files are read, not two.docx (1 in all)" in result.err
+
+
 def test_a_line_past_the_limit_is_refused(write):
     assert len(read_corpus(write("c.txt", "a" * MAX_LINE + "\n"), "whitespace")) == 1
     with pytest.raises(InputError, match=r"c\.txt:2: a line may hold"):

@@ -243,6 +243,32 @@ def test_resume_redoes_what_has_changed(plugin, write, tmp_path):
         redone()
 
 
+def test_a_plugin_file_imports_its_neighbours_and_resume_sees_them_change(write, tmp_path):
+    plugin = write(
+        "lab/p.py",
+        "from lmbench import neural\nfamily = neural.Family('mine', '', 'nets.own:body')",
+    )
+    write("lab/nets/own.py", "def body(options):\n    import os, layers as l\n    return l.LAYER")
+    out = tmp_path / "r.json"
+
+    def curves(layer):
+        write("lab/layers.py", f"import torch\nLAYER = torch.nn.{layer}()")
+        arguments = command(plugin, "--seeds=2", "-j2", "-o", out, "--resume")
+        done = subprocess.run(arguments, check=True, capture_output=True, text=True)
+        return "0 of 2 runs are left" in done.stderr, Results.load(out).runs[0].curves
+
+    (_, first), (kept, same), (stale, other) = map(curves, ["Tanh", "Tanh", "Sigmoid"])
+    assert (kept, stale) == (True, False)
+    assert first == same != other
+
+
+def test_the_default_workers_keep_to_the_cores_that_are_allowed(monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    monkeypatch.setattr("lmbench.runner.workers.Processes", None)
+    runs = lmbench.run("lstm:8", TASK, seeds=2, device="cpu").runs
+    assert [run.provenance.threads for run in runs] == [1, 1]
+
+
 def test_resume_sees_new_weights_though_an_option_happens_to_name_a_file(cli, write):
     write("kneser-ney", "")
     run = "run", "-m", "saved:m", "-t", "perplexity:test.txt", "-o", "r.json", "--resume", "-fjson"

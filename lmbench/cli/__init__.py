@@ -7,8 +7,8 @@ import logging
 import sys
 
 from lmbench.cli import running, results, plugins  # noqa: F401  # isort: skip  (as in --help)
-from lmbench.cli.app import app, log
-from lmbench.errors import InputError, explain
+from lmbench.cli.app import app
+from lmbench.errors import InputError, explain, log
 from lmbench.render import printable
 
 

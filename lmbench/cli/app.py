@@ -7,8 +7,8 @@ import typer
 from typer import Option
 
 import lmbench
+from lmbench.errors import log
 
-log = logging.getLogger("lmbench")
 app = typer.Typer(
     add_completion=False,
     no_args_is_help=True,

@@ -15,6 +15,9 @@ Train = Annotated[Path | None, Option(help="Training text: one text a line, a fi
 Dev = Annotated[Path | None, Option(help="Development text. [default: a share of --train]")]
 Splitting = Annotated[Split | None, Option(help="What a word is. [default: words]")]
 Encoding = Annotated[str | None, Option(help="Of the files named outside a task. [default: UTF-8]")]
+Unwrap = Annotated[
+    bool, Option("--unwrap", help="In --train and --dev, a paragraph is one text, as in a book.")
+]
 Seed = Annotated[int, Option(help="The random seed.")]
 Device = Annotated[str, Option(metavar="auto|cpu|cuda[:N]|mps", help="Where models run.")]
 Style = Annotated[Format, Option("--format", "-f", case_sensitive=False, help="How to print.")]

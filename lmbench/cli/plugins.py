@@ -5,8 +5,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 import lmbench
-from lmbench.cli.app import app, finish, log
+from lmbench.cli.app import app, finish
 from lmbench.cli.options import SPEC, Device, Limit, Plugins, Seed, Style
+from lmbench.errors import log
 
 
 @app.command("list")

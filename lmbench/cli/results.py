@@ -6,8 +6,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 import lmbench
-from lmbench.cli.app import app, finish, log
+from lmbench.cli.app import app, finish
 from lmbench.cli.options import Limit, Style
+from lmbench.errors import log
 from lmbench.settings import GATE_LEVEL, GATE_MARGIN, FigureFormat
 
 

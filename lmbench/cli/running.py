@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import lmbench
-from lmbench.cli.app import app, finish, log
+from lmbench.cli.app import app, finish
 from lmbench.cli.options import (
     SPEC,
     Dev,
@@ -18,8 +18,10 @@ from lmbench.cli.options import (
     Splitting,
     Style,
     Train,
+    Unwrap,
     parse_sweep,
 )
+from lmbench.errors import log
 from lmbench.settings import Unit
 
 
@@ -38,6 +40,7 @@ def run(
     dev: Dev = None,
     split: Splitting = None,
     encoding: Encoding = None,
+    unwrap: Unwrap = False,
     seed: Annotated[int | None, Option(help="The first seed. [default: 0]")] = None,
     seeds: Annotated[
         int | None, Option(help="How many. [default: 3 if training is random]")
@@ -72,6 +75,7 @@ def run(
             dev=dev,
             split=split,
             encoding=encoding,
+            unwrap=unwrap or None,
             seed=seed,
             seeds=seeds,
             sweep=parse_sweep(sweep or []),
@@ -99,6 +103,7 @@ def score(
     dev: Dev = None,
     split: Splitting = None,
     encoding: Encoding = None,
+    unwrap: Unwrap = False,
     seed: Seed = 0,
     device: Device = "auto",
     style: Style = "table",
@@ -113,6 +118,7 @@ def score(
         dev=dev,
         split=split,
         encoding=encoding,
+        unwrap=unwrap,
         seed=seed,
         device=device,
         plugins=plugin or [],
@@ -133,6 +139,7 @@ def train_model(
     dev: Dev = None,
     split: Splitting = None,
     encoding: Encoding = None,
+    unwrap: Unwrap = False,
     seed: Seed = 0,
     device: Device = "auto",
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an earlier model.")] = False,
@@ -147,6 +154,7 @@ def train_model(
         dev=dev,
         split=split,
         encoding=encoding,
+        unwrap=unwrap,
         seed=seed,
         device=device,
         overwrite=overwrite,

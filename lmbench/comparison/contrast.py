@@ -3,14 +3,14 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from statistics import NormalDist
+from statistics import NormalDist, fmean
 
 import numpy as np
 
-from lmbench.comparison.pairing import Changes, ResultsLike, cells, check_comparable, loaded, pairs
+from lmbench.comparison.pairing import Changes, cells, check_comparable, pairs
 from lmbench.comparison.statistics import paired_p
-from lmbench.errors import InputError, unknown
-from lmbench.results import Summary, metric, summarise
+from lmbench.errors import InputError
+from lmbench.results import Results, ResultsLike, Summary, metric, summarise
 from lmbench.results.intervals import LEVEL, student
 
 
@@ -44,10 +44,7 @@ def contrast(
 
 
 def _tasks(results: ResultsLike, model: str) -> dict[str, Summary]:
-    runs = loaded(results).runs
-    if all(run.model != model for run in runs):
-        raise unknown("model", model, {run.model for run in runs})
-    tasks = summarise(run for run in runs if run.model == model)
+    tasks = summarise(Results.of(results).of_model(model))
     return {task: summary for task, [summary] in tasks.items() if summary.done}
 
 
@@ -61,28 +58,18 @@ def _on_task(task: str, one: Summary, other: Summary) -> Iterator[Difference]:
                 f"{task}: the vocabularies differ, so perplexity does not rank the models"
             )
     for part, name in tested:
-        seeds = [
-            (a, b, c) for a, b in shared if (c := Changes.of(a, b, (part, name))) and len(c.values)
-        ]
-        if seeds:
-            means = np.mean(
-                [[run.parts[part].metrics[name] for run in (a, b)] for a, b, _ in seeds], 0
-            )
-            centre, half, p = _estimate([c for *_, c in seeds], 1 - (1 - LEVEL) / len(tested))
-            scale = {"bits_per_byte": -1 / math.log(2)}.get(name, -1 if metric(name).of_mean else 1)
-            low, high = sorted([scale * (centre - half), scale * (centre + half)])
-            yield Difference(
-                task,
-                part,
-                name,
-                float(means[0]),
-                float(means[1]),
-                scale * centre,
-                low,
-                high,
-                p,
-                len(seeds),
-            )
+        changes = ((a, b, Changes.of(a, b, (part, name))) for a, b in shared)
+        seeds = [(a, b, c) for a, b, c in changes if c and len(c.values)]
+        if not seeds:
+            continue
+        ones, others, moved = zip(*seeds, strict=True)
+        first, second = (
+            fmean(run.parts[part].metrics[name] for run in runs) for runs in (ones, others)
+        )
+        centre, half, p = _estimate(moved, 1 - (1 - LEVEL) / len(tested))
+        scale = {"bits_per_byte": -1 / math.log(2)}.get(name, -1 if metric(name).of_mean else 1)
+        low, high = sorted([scale * (centre - half), scale * (centre + half)])
+        yield Difference(task, part, name, first, second, scale * centre, low, high, p, len(seeds))
 
 
 def _estimate(seeds: Sequence[Changes], level: float) -> tuple[float, float, float]:
@@ -102,8 +89,6 @@ def _estimate(seeds: Sequence[Changes], level: float) -> tuple[float, float, flo
         if len(seeds) > 1 and np.ptp(means) > 0:
             low, high = student(means, level)
             statistic = abs(means.mean()) / means.std(ddof=1) * math.sqrt(len(seeds))
-            half, p = (
-                max(half, (high - low) / 2),
-                max(p, 2 * float(stdtr(len(seeds) - 1, -statistic))),
-            )
+            half = max(half, (high - low) / 2)
+            p = max(p, 2 * float(stdtr(len(seeds) - 1, -statistic)))
     return float(means.mean()), half, min(p, 1)

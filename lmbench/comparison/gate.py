@@ -11,16 +11,14 @@ from lmbench.comparison.pairing import (
     ROUNDING,
     Cell,
     Changes,
-    ResultsLike,
     cells,
     check_comparable,
-    loaded,
     merit,
     pairs,
 )
 from lmbench.comparison.statistics import Evidence, over_runs, paired_p
 from lmbench.errors import InputError
-from lmbench.results import Summary, metric, summarise
+from lmbench.results import Results, ResultsLike, Summary, metric, summarise
 from lmbench.settings import GATE_LEVEL, GATE_MARGIN
 from lmbench.text import Floats
 
@@ -76,7 +74,7 @@ def compare(
     olds, news = (
         {
             (task, each.model): each
-            for task, models in summarise(loaded(r).runs).items()
+            for task, models in summarise(Results.of(r).runs).items()
             for each in models
         }
         for r in (base, new)

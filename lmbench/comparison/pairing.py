@@ -2,25 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Self
 
 import numpy as np
 
 from lmbench.errors import InputError
-from lmbench.results import Results, Run, Summary, metric
+from lmbench.results import Run, Summary, metric
 from lmbench.text import Floats, Ints
 
-ResultsLike = Results | str | Path
 Cell = tuple[str, str]
 """The names of a slice and of a metric."""
 
 ROUNDING = 1e-4
 """Outcomes closer than this are equal. Another processor moves scores by less."""
-
-
-def loaded(results: ResultsLike) -> Results:
-    return results if isinstance(results, Results) else Results.load(results)
 
 
 def cells(summary: Summary) -> list[Cell]:

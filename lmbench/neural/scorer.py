@@ -6,7 +6,7 @@ import torch
 from lmbench.neural.kernels import exact, fast_linear
 from lmbench.neural.network import Network
 from lmbench.progress import track
-from lmbench.text import Floats, Ints, PrefixTree, Ragged, Windows, batches_by_length
+from lmbench.text import Floats, Ints, Places, PrefixTree, Windows, batches_by_length
 
 BATCH_WORDS = {"cpu": 2**12, "cuda": 2**16, "mps": 2**14}
 BATCH_LOGITS = {"cpu": 2**21, "cuda": 2**27, "mps": 2**25}
@@ -20,10 +20,9 @@ def score_windows(
     # The source length leads each row, as rows that are split elsewhere share nothing.
     tree = PrefixTree.of(windows.rows.prepend(sources))
     node = tree.nodes[windows.wanted + windows.rows.rows[windows.wanted] + 1]
-    row, column = tree.rows.rows[node], tree.rows.positions[node] - 1
-    used, counts = np.unique(row, return_counts=True)
-    targets, rows = Ragged(np.argsort(node, kind="stable"), counts), tree.rows.take(used)
-    batches = list(batches_by_length(rows.lengths, BATCH_WORDS[device.type]))
+    rows, wanted = tree.rows, Places.of(tree.rows, node)
+    used = np.flatnonzero(wanted.by_row.lengths)
+    batches = [used[b] for b in batches_by_length(rows.lengths[used], BATCH_WORDS[device.type])]
 
     results = np.zeros((2, len(words)))
     with exact(), torch.no_grad():
@@ -32,13 +31,12 @@ def score_windows(
         step = max(BATCH_LOGITS[device.type] // len(network.bias), 1)
         for batch in track(batches, "scoring", len(batches)):
             ids = torch.as_tensor(rows.take(batch).padded(), device=device)
-            here = targets.take(batch)
-            flat = here.rows * (ids.shape[1] - 1) + column[here.values]
-            places, state = np.unique(flat, return_inverse=True)
+            numbers, cells, state = wanted.within(batch, ids.shape[1])
+            places = cells - cells // ids.shape[1] - 1  # Without the leading column.
             states = network(ids[:, 1:], ids[:, 0], torch.as_tensor(places, device=device))
-            for first in range(0, len(places), step):
+            for first in range(0, len(cells), step):
                 part = slice(*np.searchsorted(state, [first, first + step]))
-                chosen = here.values[part]
+                chosen = numbers[part]
                 logprobs = logits_of(states[first : first + step]).log_softmax(-1)
                 found = pick(logprobs, state[part] - first, words[chosen], top)
                 results[: len(found), chosen] = found

@@ -160,11 +160,16 @@ def _source(module: str) -> Path | None:
 
 
 def _load_file(path: Path) -> ModuleType:
-    """Run a plugin file as a module of its own, which is sent whole to any worker."""
+    """Run a plugin file as a module of its own, which is sent whole to any worker.
+
+    Like a script, it can import the modules beside it.
+    """
     import cloudpickle
 
     with file_errors(path):
         source = path.read_bytes()
+    if (folder := str(path.resolve().parent)) not in sys.path:
+        sys.path.append(folder)
     module = ModuleType(f"lmbench_plugin_{hashlib.sha256(source).hexdigest()[:16]}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module

@@ -6,6 +6,7 @@ from statistics import fmean
 
 from lmbench.render.formats import Cell, Table, render
 from lmbench.render.notes import notes
+from lmbench.render.tidy import tidy
 from lmbench.results import (
     Estimate,
     Figures,
@@ -27,7 +28,7 @@ def format_results(results: Results, style: Format = "table") -> str:
     if style == "json":
         return results.to_json()
     if style == "csv":
-        return render([_tidy(results)], style)
+        return render([tidy(results)], style)
     tasks = summarise(results.runs)
     tables = [task_table(*task) for task in tasks.items()]
     tables += [overview(tasks)] if len(tasks) > 1 else []
@@ -173,31 +174,3 @@ def _reach(reach: Reach | None) -> str:
     if reach is None or reach.level is None:
         return "none"
     return f"≥ {reach.level}" if reach.at_least else str(reach.level)
-
-
-def _tidy(results: Results) -> Table:
-    """One row for each run, slice and metric."""
-    labels = list(dict.fromkeys(key for run in results.runs for s in run.slices for key in s.by))
-    swept = list(dict.fromkeys(key for run in results.runs for key in run.sweep))
-    rows: list[list[Cell]] = []
-    for run in results.runs:
-        setting = [*map(run.sweep.get, swept), int(run.chosen)] if swept else []
-        for part in run.parts.values():
-            by = part.by if isinstance(part, Measured) else {}
-            place: list[Cell] = [
-                run.model,
-                run.task,
-                run.seed,
-                run.status,
-                *setting,
-                *map(by.get, labels),
-            ]
-            for name in part.metrics or [""]:
-                low, high = part.intervals.get(name, (None, None))
-                rows += [[*place, name, part.metrics.get(name), low, high, part.items, part.chance]]
-    figures = ["metric", "value", "low", "high", "items", "chance"]
-    return Table(
-        "",
-        ["model", "task", "seed", "status", *swept, *["chosen"][: len(swept)], *labels, *figures],
-        rows,
-    )

@@ -7,6 +7,7 @@ from lmbench.results.document import (
     Provenance,
     Reach,
     Results,
+    ResultsLike,
     Run,
     Shortcut,
 )
@@ -26,6 +27,7 @@ __all__ = [
     "Provenance",
     "Reach",
     "Results",
+    "ResultsLike",
     "Run",
     "Shortcut",
     "Summary",

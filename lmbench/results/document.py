@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 import msgspec
 import numpy as np
 
-from lmbench.errors import InputError
+from lmbench.errors import InputError, unknown
 from lmbench.files import read_versioned, replacing, to_json
 from lmbench.text import Floats
 
@@ -159,6 +159,15 @@ class Results(msgspec.Struct, kw_only=True):
     def load(cls, path: str | Path) -> Self:
         return read_versioned(Path(path), cls, "schema", SCHEMA, "a result file")
 
+    @classmethod
+    def of(cls, source: "ResultsLike") -> "Results":
+        return source if isinstance(source, Results) else cls.load(source)
+
+    def of_model(self, model: str) -> list[Run]:
+        if runs := [run for run in self.runs if run.model == model]:
+            return runs
+        raise unknown("model", model, {run.model for run in self.runs})
+
     def save(self, path: str | Path) -> None:
         with replacing(Path(path)) as draft:
             draft.write_text(self.to_json(), "utf-8")
@@ -174,6 +183,9 @@ class Results(msgspec.Struct, kw_only=True):
     def passed(self) -> bool:
         """Every run finished, and every floor holds."""
         return not self.failed and all(floor.holds for floor in self.floors)
+
+
+ResultsLike = Results | str | Path
 
 
 def pack(data: bytes) -> str:

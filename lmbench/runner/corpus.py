@@ -8,7 +8,7 @@ from typing import Self, get_args
 from lmbench.api import Rows
 from lmbench.errors import InputError, unknown
 from lmbench.registry import Model
-from lmbench.text import Split, read_corpus
+from lmbench.text import Split, TextUnit, read_corpus
 
 PathLike = str | Path
 
@@ -27,20 +27,21 @@ class Corpus:
         dev: PathLike | None,
         split: Split | None,
         encoding: str | None,
+        unwrap: bool,
     ) -> Self:
         """By default, text is split as it was for the saved models, or else into Unicode words."""
         if split is not None and split not in get_args(Split):
             raise unknown("split", split, get_args(Split))
         if dev is not None and train is None:
             raise InputError("--dev needs --train")
-        for model in models:
-            if model.saved and (split := split or model.saved.manifest.split) != (
-                own := model.saved.manifest.split
-            ):
-                raise InputError(f"{model.label} was trained with --split {own}, not {split}")
+        for label, own in {m.label: m.saved.manifest.split for m in models if m.saved}.items():
+            split = split or own
+            if split != own:
+                raise InputError(f"{label} was trained with --split {own}, not {split}")
         rule = split or "words"
+        unit: TextUnit = "paragraph" if unwrap else "line"
         rows = [
-            None if path is None else Rows(read_corpus(Path(path), rule, encoding))
+            None if path is None else Rows(read_corpus(Path(path), rule, encoding, unit=unit))
             for path in (train, dev)
         ]
         return cls(rule, *rows)

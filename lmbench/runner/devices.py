@@ -1,20 +1,20 @@
 """Where a model runs."""
 
-import logging
 import os
 import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from lmbench.errors import InputError, unknown
+from lmbench.errors import InputError, log, unknown
 from lmbench.registry import Model
-
-log = logging.getLogger("lmbench")
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Those that this process may use: a container's quota counts, not its host's cores."""
+    import loky
+
+    return int(loky.cpu_count())
 
 
 def count_devices(kind: str) -> int:

@@ -1,6 +1,5 @@
 """Sharing jobs, and the machine's cores, among workers."""
 
-import logging
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from contextlib import ExitStack
@@ -9,12 +8,11 @@ from multiprocessing import current_process
 
 import msgspec
 
+from lmbench.errors import log
 from lmbench.results import Run
 from lmbench.runner import workers
 from lmbench.runner.devices import cores, count_devices
 from lmbench.runner.jobs import Job
-
-log = logging.getLogger("lmbench")
 
 MAX_THREADS = 8
 """Small networks get slower with more."""

@@ -3,14 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass, fields
-from pathlib import Path
 
 from lmbench.api import Setting
-from lmbench.errors import unknown
 from lmbench.files import to_json
 from lmbench.registry import Registry, Task
 from lmbench.render import Format, Table, render
-from lmbench.results import Measured, Results
+from lmbench.results import Measured, Results, ResultsLike
 
 
 @dataclass(frozen=True)
@@ -43,15 +41,12 @@ def items(
     return shown
 
 
-def mistakes(
-    results: Results | str | Path, *, model: str | None = None, limit: int = 3
-) -> list[Mistake]:
+def mistakes(results: ResultsLike, *, model: str | None = None, limit: int = 3) -> list[Mistake]:
     """The first `limit` wrong items of each slice, or all that the file holds if it is 0."""
-    runs = (results if isinstance(results, Results) else Results.load(results)).runs
-    if model is not None and all(run.model != model for run in runs):
-        raise unknown("model", model, {run.model for run in runs})
+    loaded = Results.of(results)
+    runs = loaded.runs if model is None else loaded.of_model(model)
     found = []
-    for run in (run for run in runs if run.chosen and model in (None, run.model)):
+    for run in (run for run in runs if run.chosen):
         parts = {name: part for name, part in run.parts.items() if name or not run.slices}
         wrong: dict[str, str] = {}
         for name, part in parts.items():

@@ -1,6 +1,5 @@
 """One job: the runs that share a built model."""
 
-import logging
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -11,15 +10,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from lmbench.api import Episode, Requests, Rows, Tally, Training
-from lmbench.errors import InputError, NotApplicableError, explain
+from lmbench.errors import InputError, NotApplicableError, explain, log
 from lmbench.registry import NEEDS_SOURCE, Built, Model
 from lmbench.results import Run, measure
 from lmbench.runner import provenance
 from lmbench.runner.corpus import Corpus
 from lmbench.runner.devices import choose_device, limited_to
 from lmbench.runner.trials import Trial
-
-log = logging.getLogger("lmbench")
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +82,11 @@ class Job:
         run.counts, run.dev_loss = dict(counts), float(np.mean(losses)) if losses else None
         run.seconds = {"build": round(building, 3), "score": round(scoring, 3)}
         provenance.record_work(run, trial, trainings, self.threads)
+
+
+def check_seed(seed: int) -> None:
+    if not 0 <= seed < 2**32:
+        raise InputError(f"--seed must be from 0 to {2**32 - 1}, not {seed}")
 
 
 def training_for(

@@ -1,17 +1,14 @@
 """The runs of a plan, kept on disk as they finish."""
 
-import logging
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import msgspec
 
-from lmbench.errors import InputError
+from lmbench.errors import InputError, log
 from lmbench.files import replacing, to_json
 from lmbench.results import Floor, Results, Run, judge_floors, mark_chosen
 from lmbench.results.document import SCHEMA
-
-log = logging.getLogger("lmbench")
 
 Slot = tuple[str, str, int, str]
 

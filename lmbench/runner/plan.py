@@ -1,6 +1,5 @@
 """From a suite to jobs. All that can be wrong with the input is found here."""
 
-import logging
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
@@ -9,18 +8,16 @@ from pathlib import Path
 
 from lmbench.api import Setting
 from lmbench.api.options import option_values
-from lmbench.errors import InputError, unknown
+from lmbench.errors import InputError, log, unknown
 from lmbench.registry import Model, Registry, Task
 from lmbench.results import Run
 from lmbench.runner.corpus import Corpus
 from lmbench.runner.devices import choose_device
-from lmbench.runner.jobs import Job
+from lmbench.runner.jobs import Job, check_seed
 from lmbench.runner.naming import expand, name_all
 from lmbench.runner.provenance import Recorder
 from lmbench.runner.suite import Suite
 from lmbench.runner.trials import Trial
-
-log = logging.getLogger("lmbench")
 
 SEEDS, MAX_RUNS = 3, 100_000
 
@@ -29,7 +26,7 @@ def plan(suite: Suite, folders: Mapping[str, Path], device: str, *, local: bool)
     """`folders` says what the paths of models, and those of tasks, are relative to."""
     models, tasks = _resolve(suite, folders)
     _check(suite, models, tasks)
-    corpus = Corpus.read(models, suite.train, suite.dev, suite.split, suite.encoding)
+    corpus = Corpus.read(models, suite.train, suite.dev, suite.split, suite.encoding, suite.unwrap)
     recorder, text = Recorder(corpus), corpus.train.texts if corpus.train else None
 
     @cache
@@ -87,8 +84,7 @@ def _resolve(suite: Suite, folders: Mapping[str, Path]) -> tuple[list[Model], li
 
 
 def _check(suite: Suite, models: Sequence[Model], tasks: Sequence[Task]) -> None:
-    if not 0 <= suite.seed < 2**32:
-        raise InputError(f"--seed must be from 0 to {2**32 - 1}, not {suite.seed}")
+    check_seed(suite.seed)
     if suite.seeds is not None and suite.seeds < 1:
         raise InputError(f"--seeds must be at least 1, not {suite.seeds}")
     if (runs := len(models) * len(tasks) * (suite.seeds or 1)) > MAX_RUNS:

@@ -1,12 +1,12 @@
 """Recording what a run was made from."""
 
-import hashlib
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import get_type_hints
 from uuid import uuid4
 
 from lmbench.api import Rows, Training
@@ -15,9 +15,8 @@ from lmbench.kinds import fingerprint
 from lmbench.registry import Built, Model
 from lmbench.results import Provenance, Run
 from lmbench.runner.corpus import Corpus
+from lmbench.runner.sources import Sources
 from lmbench.runner.trials import Trial
-
-HARNESS = Path(__file__).parents[1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,11 +24,13 @@ class Recorder:
     """Makes the records of runs that are still to be made."""
 
     corpus: Corpus
-    _code: dict[Path, str] = field(default_factory=dict)
+    _sources: Sources = field(default_factory=Sources)
+    _weights: dict[Model, list[object]] = field(default_factory=dict)
 
     def pending(self, model: Model, trial: Trial, seed: int, device: str) -> Run:
         task = trial.task
-        files = {f.name for f in fields(task.options) if f.type in (Path, Path | None)}
+        hints = get_type_hints(type(task.options))
+        files = {name for name, hint in hints.items() if hint in (Path, Path | None)}
         made = Provenance(
             family=model.spec.name,
             options=option_values(model.options),
@@ -45,7 +46,9 @@ class Recorder:
         sources = model.registry.sources("model", model.spec.name)
         sources += model.registry.sources("task", task.spec.name)
         data = () if task.generated else (trial.items_hash, self._corpus_hash)
-        inputs = [*map(self._code_hash, [HARNESS, *sources]), *data, *_weights(model)]
+        if model not in self._weights:
+            self._weights[model] = list(_weights(model))
+        inputs = [*self._sources.hashes(sources), *data, *self._weights[model]]
         made.key = fingerprint(made, seed, inputs)[:16]
         sweep = dict(model.sweep)
         return Run(
@@ -56,18 +59,10 @@ class Recorder:
     def _corpus_hash(self) -> str:
         return _hash([self.corpus.train, self.corpus.dev])
 
-    def _code_hash(self, source: Path | None) -> str:
-        if source is None:  # Code with no file may have changed in any way.
-            return uuid4().hex
-        if source not in self._code:
-            files = sorted(source.rglob("*.py")) if source.is_dir() else [source]
-            self._code[source] = hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
-        return self._code[source]
-
 
 def _weights(model: Model) -> Iterator[object]:
     """What a pretrained model declares, and the sizes and times of the files its options name."""
-    texts = [value for value in option_values(model.options).values() if isinstance(value, str)]
+    texts = [v for v in option_values(model.options).values() if v and isinstance(v, str)]
     paths = [path for text in texts if os.path.exists(path := Path(text).expanduser())]  # noqa: PTH110
     yield model.properties.weights
     if model.properties.pretrained and not (paths or model.properties.weights):

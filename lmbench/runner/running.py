@@ -28,6 +28,7 @@ def run(
     dev: PathLike | None = None,
     split: Split | None = None,
     encoding: str | None = None,
+    unwrap: bool | None = None,
     seed: int | None = None,
     seeds: int | None = None,
     sweep: Mapping[str, Sequence[object]] | None = None,
@@ -52,9 +53,10 @@ def run(
     if min(1 if count is None else count for count in (jobs, threads)) < 1:
         raise InputError("--jobs and --threads must be at least 1")
     base = Suite() if suite is None else Suite.read(Path(suite))
-    wanted = base.but(models=models, tasks=tasks, train=train, dev=dev, split=split, seed=seed)
-    wanted = wanted.but(
-        encoding=encoding, seeds=seeds, sweep=sweep, plugins=[*base.plugins, *plugins]
+    wanted = (
+        base.but(models=models, tasks=tasks, plugins=[*base.plugins, *plugins])
+        .but(train=train, dev=dev, split=split, encoding=encoding, unwrap=unwrap)
+        .but(seed=seed, seeds=seeds, sweep=sweep)
     )
     folders = {
         key: Path(suite or "").parent if getattr(wanted, key) is getattr(base, key) else Path()

@@ -15,7 +15,7 @@ from lmbench.registry import Built
 from lmbench.render import Cell, Format, Table, render
 from lmbench.runner.corpus import Corpus, PathLike
 from lmbench.runner.devices import choose_device
-from lmbench.runner.jobs import training_for
+from lmbench.runner.jobs import check_seed, training_for
 from lmbench.runner.naming import ModelLike, one_model
 from lmbench.settings import Unit
 from lmbench.text import (
@@ -60,14 +60,16 @@ def score(
     dev: PathLike | None = None,
     split: Split | None = None,
     encoding: str | None = None,
+    unwrap: bool = False,
     seed: int = 0,
     device: str = "auto",
     plugins: Iterable[object] = (),
 ) -> list[ScoredText]:
     """Score a text, several, or a `Path`: a file with one text a line, or a table of stimuli."""
+    check_seed(seed)
     chosen = one_model(model, plugins)
     rows = _read(texts, column, encoding) if isinstance(texts, Path) else _given(texts)
-    corpus = Corpus.read([chosen], train, dev, split, encoding)
+    corpus = Corpus.read([chosen], train, dev, split, encoding, unwrap)
     corpus.require(chosen, "scoring")
     split_texts = Texts.split((text for text, _ in rows), corpus.split)
     requests = Requests.whole(split_texts, whole_words=True)

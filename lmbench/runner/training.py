@@ -10,7 +10,7 @@ from lmbench.files import check_writable, replacing
 from lmbench.registry import Built, Model, Task, check_destination
 from lmbench.runner.corpus import Corpus, PathLike
 from lmbench.runner.devices import choose_device
-from lmbench.runner.jobs import training_for
+from lmbench.runner.jobs import check_seed, training_for
 from lmbench.runner.naming import ModelLike, one_model
 from lmbench.runner.trials import Trial
 from lmbench.text import Split, suffix
@@ -27,6 +27,7 @@ def train(
     dev: PathLike | None = None,
     split: Split | None = None,
     encoding: str | None = None,
+    unwrap: bool = False,
     seed: int = 0,
     device: str = "auto",
     overwrite: bool = False,
@@ -36,11 +37,12 @@ def train(
 
     `out` is a folder for `saved:`, or a file that ends in `.arpa` or `.arpa.gz`.
     """
+    check_seed(seed)
     chosen, path = one_model(model, plugins), Path(out)
     _check(chosen, path, overwrite)
     if task is not None and train is not None:
         raise InputError("give --train or --task, not both")
-    corpus = Corpus.read([chosen], train, dev, split, encoding)
+    corpus = Corpus.read([chosen], train, dev, split, encoding, unwrap)
     episodes = [Episode(())]
     if task is not None:
         episodes = list(Trial.of(Task.resolve(chosen.registry, task), Setting(seed)).episodes)

@@ -89,7 +89,7 @@ def _follow(parent: int) -> None:
 def cluster(address: str) -> Iterator[Executor]:
     if importlib.util.find_spec("distributed") is None:
         raise InputError(
-            "--scheduler needs Dask: install lmbench's extra, as in pip install '.[cluster]'"
+            "--scheduler needs Dask: pip install distributed (lmbench's extra `cluster`)"
         )
     import distributed
 

@@ -3,12 +3,12 @@
 from lmbench.settings import Split
 from lmbench.text.ngrams import NgramCounts, extend_ngrams, find_ngrams, stream
 from lmbench.text.prefixes import PrefixTree
-from lmbench.text.ragged import Flags, Floats, Ints, Ragged, batches_by_length, spans
-from lmbench.text.reading import files_in, read_corpus, read_lines, suffix
+from lmbench.text.ragged import Flags, Floats, Ints, Places, Ragged, batches_by_length, spans
+from lmbench.text.reading import TextUnit, files_in, read_corpus, read_lines, suffix
 from lmbench.text.tables import TABLE_SUFFIXES, Record, read_records
 from lmbench.text.vocabulary import Vocabulary
 from lmbench.text.windows import Windows
-from lmbench.text.words import END, UNKNOWN, Texts, Words, spell, split_words
+from lmbench.text.words import END, UNKNOWN, Texts, Words, open_ended, spell, split_words
 
 __all__ = [
     "END",
@@ -18,10 +18,12 @@ __all__ = [
     "Floats",
     "Ints",
     "NgramCounts",
+    "Places",
     "PrefixTree",
     "Ragged",
     "Record",
     "Split",
+    "TextUnit",
     "Texts",
     "Vocabulary",
     "Windows",
@@ -30,6 +32,7 @@ __all__ = [
     "extend_ngrams",
     "files_in",
     "find_ngrams",
+    "open_ended",
     "read_corpus",
     "read_lines",
     "read_records",

@@ -85,5 +85,26 @@ class Ragged:
         return [values[start : start + n] for start, n in zip(starts, lengths, strict=True)]
 
 
+@dataclass(frozen=True, eq=False)
+class Places:
+    """Some places in ragged rows, which are to be read from one padded batch after another."""
+
+    by_row: Ragged
+    """For each row, the numbers of its places, from left to right."""
+    columns: Ints
+
+    @classmethod
+    def of(cls, rows: Ragged, places: Ints) -> Self:
+        """`places` holds indices into `rows.values`."""
+        counts = np.bincount(rows.rows[places], minlength=len(rows))
+        return cls(Ragged(np.argsort(places, kind="stable"), counts), rows.positions[places])
+
+    def within(self, batch: Ints, width: int) -> tuple[Ints, Ints, Ints]:
+        """The numbers of a batch's places, its distinct cells, and which of those each one is."""
+        here = self.by_row.take(batch)
+        cells = here.rows * width + self.columns[here.values]
+        return here.values, *np.unique(cells, return_inverse=True)
+
+
 def _integers(values: Iterable[int]) -> Ints:
     return np.fromiter(values, np.int64)

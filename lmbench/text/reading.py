@@ -4,12 +4,13 @@ import gzip
 import re
 import unicodedata
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import partial
-from itertools import chain
+from itertools import groupby
 from pathlib import Path
+from typing import Literal
 
-from lmbench.errors import InputError, file_errors
+from lmbench.errors import InputError, file_errors, log
 from lmbench.settings import Split
 from lmbench.text.words import Texts
 
@@ -18,7 +19,13 @@ MAX_LINE = 1_000_000
 
 # What is left of bytes that are not UTF-8, and the NULs of UTF-16.
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")
-_ADVICE = "save it as UTF-8, or name its encoding (--encoding NAME; in a task, encoding=NAME)"
+_ADVICE = (
+    "save it as UTF-8 or, for a corpus or table, name its encoding "
+    "(--encoding NAME; in a task, encoding=NAME)"
+)
+
+TextUnit = Literal["line", "paragraph", "file"]
+"""What counts as one text of a corpus. Blank lines part paragraphs."""
 
 
 def suffix(path: Path) -> str:
@@ -30,14 +37,23 @@ def files_in(path: Path, suffixes: Collection[str]) -> list[Path]:
     """The file itself, or the visible files of these kinds anywhere below a folder."""
     if not path.is_dir():
         return [path]
-    files = [
+    visible = [
         file
         for file in sorted(path.rglob("*"))
-        if suffix(file) in suffixes
+        if not file.is_dir()
         and not any(part.startswith((".", "~$")) for part in file.relative_to(path).parts)
     ]
+    files, kinds = [file for file in visible if suffix(file) in suffixes], ", ".join(suffixes)
     if not files:
-        raise InputError(f"{path}: the folder holds no {', '.join(suffixes)} files")
+        raise InputError(f"{path}: the folder holds no {kinds} files")
+    if others := [file for file in visible if suffix(file) not in suffixes]:
+        log.warning(
+            "%s: only %s files are read, not %s (%d in all)",
+            path,
+            kinds,
+            others[0].name,
+            len(others),
+        )
     return files
 
 
@@ -66,12 +82,18 @@ def read_lines(path: Path, encoding: str | None = None, *, compose: bool = True)
 
 
 def read_corpus(
-    path: Path, split: Split, encoding: str | None = None, *, whole_files: bool = False
+    path: Path, split: Split, encoding: str | None = None, *, unit: TextUnit = "line"
 ) -> Texts:
-    """A file or a folder of `.txt` files. Each line, or each file, is a text with an end word."""
+    """A file or a folder of `.txt` files. Each text gains an end word."""
     files = (read_lines(file, encoding) for file in files_in(path, [".txt"]))
-    parts = map("".join, files) if whole_files else chain.from_iterable(files)
+    parts = (text for lines in files for text in _texts(lines, unit))
     texts = Texts.split(filter(None, map(str.strip, parts)), split, end=True)
     if not len(texts):
         raise InputError(f"{path}:1: there is no text")
     return texts
+
+
+def _texts(lines: Iterable[str], unit: TextUnit) -> Iterable[str]:
+    if unit == "paragraph":
+        return (" ".join(group) for _, group in groupby(map(str.strip, lines), bool))
+    return ["".join(lines)] if unit == "file" else lines

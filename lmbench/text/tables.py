@@ -1,6 +1,7 @@
 """Reading tables as people save them, by the names of their columns."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -40,7 +41,6 @@ def read_records(
     encoding: str | None = None,
 ) -> list[Record]:
     """Every row that is not empty, as trimmed text. `hint` says how to name other columns."""
-
     is_json = suffix(path) == ".jsonl"
     rows = json_objects(path, encoding) if is_json else _table(path, required, hint, encoding)
     records = []
@@ -102,8 +102,8 @@ def _table(path: Path, required: Columns, hint: str, encoding: str | None) -> _C
 
 
 def _below(path: Path, header_line: int, header: list[str], rows: Rows) -> _Cells:
-    names = [_plain(name) for name in header if name]
-    if repeated := [name for name in header if names.count(_plain(name)) > 1]:
+    names = Counter(_plain(name) for name in header if name)
+    if repeated := [name for name in header if names[_plain(name)] > 1]:
         raise InputError(f"{path}:{header_line}: two columns are called {repeated[0]!r}")
     width = max(column for column, name in enumerate(header, 1) if name)
     keys = [name or f"column {column}" for column, name in enumerate(header[:width], 1)]

@@ -40,6 +40,14 @@ def split_words(text: str, split: Split = "words") -> list[str]:
     return _splitter(split)(text.strip())
 
 
+def open_ended(words: Iterable[str]) -> list[bool]:
+    """Which words end in a letter or digit, so that more of those would lengthen them."""
+    import regex
+
+    last_letter = regex.compile(rf"{_LETTER}\Z", regex.VERSION1)
+    return [bool(last_letter.search(word)) for word in words]
+
+
 def bare(words: Iterable[str]) -> list[str]:
     """Words without their spacing. Among characters, a space is a word of its own."""
     return [word.strip() or word for word in words]

@@ -7,17 +7,7 @@ in between. The other raises the number of nouns, at the longest trained distanc
 from dataclasses import dataclass
 from random import Random
 
-from lmbench.api import (
-    ALL,
-    Episode,
-    Example,
-    Objective,
-    Setting,
-    Slice,
-    TaskSpec,
-    hookimpl,
-    option,
-)
+from lmbench.api import ALL, Episode, Example, Objective, Setting, Slice, TaskSpec, hookimpl, option
 from lmbench.kinds import CrossedSet, CrossedSets
 from lmbench.text import Words
 from lmbench_tasks import probing

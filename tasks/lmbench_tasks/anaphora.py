@@ -7,16 +7,7 @@ prepositional phrases. The ladder raises the number of those after it.
 from dataclasses import dataclass
 from random import Random
 
-from lmbench.api import (
-    ALL,
-    Episode,
-    Example,
-    Objective,
-    Setting,
-    TaskSpec,
-    hookimpl,
-    option,
-)
+from lmbench.api import ALL, Episode, Example, Objective, Setting, TaskSpec, hookimpl, option
 from lmbench.kinds import CrossedSet, CrossedSets
 from lmbench.text import Words
 from lmbench_tasks import probing

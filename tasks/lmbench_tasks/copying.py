@@ -7,17 +7,7 @@ copy. Whole copies are also judged by top choice.
 from dataclasses import dataclass
 from random import Random
 
-from lmbench.api import (
-    ALL,
-    Episode,
-    Example,
-    Items,
-    Objective,
-    Setting,
-    TaskSpec,
-    hookimpl,
-    option,
-)
+from lmbench.api import ALL, Episode, Example, Items, Objective, Setting, TaskSpec, hookimpl, option
 from lmbench.kinds import Answer, Answers, CrossedSet, CrossedSets, Rule
 from lmbench.text import Words
 from lmbench_tasks import probing

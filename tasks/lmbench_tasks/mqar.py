@@ -8,17 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lmbench.api import (
-    ALL,
-    Budget,
-    Episode,
-    InputError,
-    Rows,
-    Setting,
-    TaskSpec,
-    hookimpl,
-    option,
-)
+from lmbench.api import ALL, Budget, Episode, InputError, Rows, Setting, TaskSpec, hookimpl, option
 from lmbench.kinds import Answer, Answers
 from lmbench.text import END, Ints, Ragged, Texts
 from lmbench_tasks import probing

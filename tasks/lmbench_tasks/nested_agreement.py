@@ -7,17 +7,7 @@ the innermost clause and the last verb to the first noun.
 from dataclasses import dataclass
 from random import Random
 
-from lmbench.api import (
-    ALL,
-    Episode,
-    Example,
-    Objective,
-    Setting,
-    Slice,
-    TaskSpec,
-    hookimpl,
-    option,
-)
+from lmbench.api import ALL, Episode, Example, Objective, Setting, Slice, TaskSpec, hookimpl, option
 from lmbench.kinds import CrossedSet, CrossedSets
 from lmbench.text import Words
 from lmbench_tasks import probing

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
@@ -22,21 +21,13 @@ from lmbench.api import (
     option,
     required,
 )
-from lmbench.text import (
-    Flags,
-    Floats,
-    Ints,
-    NgramCounts,
-    Texts,
-    Vocabulary,
-    read_corpus,
-)
+from lmbench.text import Flags, Floats, Ints, NgramCounts, Texts, TextUnit, Vocabulary, read_corpus
 
 
 @dataclass(frozen=True)
 class Options:
     path: Path = required("a text file, plain or gzipped, or a folder of them")
-    text: Literal["line", "file"] = option("line", "what is scored as one text")
+    text: TextUnit = option("line", "what is scored as one text")
     orders: int = option(5, "slice by the longest n-gram seen in --train, up to this order", 0, 32)
     encoding: str | None = option(None, "the files' encoding, such as cp1252 or gbk (UTF-8)")
 
@@ -110,9 +101,7 @@ class RunningText:
 
 
 def episodes(options: Options, setting: Setting) -> list[Episode]:
-    texts = read_corpus(
-        options.path, setting.split, options.encoding, whole_files=options.text == "file"
-    )
+    texts = read_corpus(options.path, setting.split, options.encoding, unit=options.text)
     return [Episode([RunningText(texts, setting.train, options.orders)])]
 
 

@@ -43,12 +43,12 @@ class Options:
 def _properties(options: Options) -> Properties:
     if importlib.util.find_spec("transformers") is None:
         raise InputError(
-            "hf needs transformers: install lmbench's extra, as in pip install '.[hf]'"
+            "hf needs transformers: pip install 'transformers>=5' (lmbench's extra `hf`)"
         )
-    from lmbench_models.hf.loading import is_masked, read_config
+    from lmbench_models.hf.loading import commit_of, is_masked, read_config
 
     config = read_config(options)
-    causal, commit = not is_masked(config), getattr(config, "_commit_hash", None) or ""
+    causal, commit = not is_masked(config), commit_of(config) or ""
     return Properties(normalised=causal, causal=causal, pretrained=True, weights=commit)
 
 

@@ -4,10 +4,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
-import regex
 
 from lmbench.api import Requests, Scores
-from lmbench.text import Flags, Ints, Ragged, Texts, Windows
+from lmbench.text import Flags, Ints, Ragged, Texts, Windows, open_ended
 from lmbench_models.hf.engine import Questions, Reading
 from lmbench_models.hf.packing import Packed
 from lmbench_models.hf.tokens import Tokens, by_word
@@ -17,7 +16,6 @@ if TYPE_CHECKING:
 
 LONG_ROW, SHORT_ROW, SHALLOW = 1024, 80, 32
 """Tokens in a row. Long rows repeat fewer prefixes, and pay if texts average below `SHALLOW`."""
-_OPEN_ENDED = regex.compile(r"[\w--[\p{Han}\p{Hiragana}]]\Z", regex.VERSION1)
 
 
 def score(model: "Pretrained", requests: Requests) -> Scores:
@@ -68,9 +66,9 @@ def _junctions(texts: Texts, tokens: Tokens, boundaries: Flags) -> tuple[Ints, I
     owners, before, after = tokens.word[firsts], *np.full((2, len(words.values)), -1)
     before[owners] = np.where(opens, firsts + rows[firsts], -1)
 
-    open_ended = np.array([bool(_OPEN_ENDED.search(word)) for word in texts.lexicon])
+    lengthens = np.array(open_ended(texts.lexicon))
     last_word = words.values[words.starts + words.lengths - 1]
-    at_end = np.where(open_ended[last_word], np.cumsum(ids.lengths + 1) - 1, -1)
+    at_end = np.where(lengthens[last_word], np.cumsum(ids.lengths + 1) - 1, -1)
     is_last = np.diff(rows[firsts], append=-1) != 0
     after[owners] = np.where(is_last, at_end[rows[firsts]], np.roll(before[owners], -1))
     return before, after

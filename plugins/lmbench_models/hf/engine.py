@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from lmbench.api import track
 from lmbench.neural.kernels import exact, fast_linear, suits_onednn
-from lmbench.text import Flags, Floats, Ints, Ragged, batches_by_length
+from lmbench.text import Flags, Floats, Ints, Places, Ragged, batches_by_length
 from lmbench_models.hf import speed, trees
 
 BATCH_TOKENS = {"cpu": 2**10, "cuda": 2**14, "mps": 2**12}
@@ -64,23 +64,20 @@ class Engine:
 
     def ask(self, rows: Ragged, questions: Questions, depths: Ragged | None = None) -> Reading:
         """With `depths`, each row is a tree in depth-first order: tokens see their ancestors."""
-        row, column = rows.rows[questions.places], rows.positions[questions.places]
-        asked = Ragged(np.argsort(row, kind="stable"), np.bincount(row, minlength=len(rows)))
-        answers = np.zeros((3, len(row)))
+        asked = Places.of(rows, questions.places)
+        answers = np.zeros((3, len(questions.places)))
 
         def answer(batch: Ints) -> None:
             if len(batch) > 1 and len(batch) * rows.lengths[batch[0]] > self.budget:
                 for half in np.array_split(batch, 2):
                     answer(half)
                 return
-            here = asked.take(batch)
-            flat = here.rows * rows.lengths[batch[0]] + column[here.values]
-            places, state = np.unique(flat, return_inverse=True)
+            numbers, cells, state = asked.within(batch, int(rows.lengths[batch[0]]))
             try:
                 outputs = self._forward(rows.take(batch), depths and depths.take(batch))
-                chosen = outputs.flatten(0, 1)[self._tensor(places)]
-                answers[:, here.values] = self._read(
-                    chosen, state, questions.tokens[here.values], questions
+                chosen = outputs.flatten(0, 1)[self._tensor(cells)]
+                answers[:, numbers] = self._read(
+                    chosen, state, questions.tokens[numbers], questions
                 )
                 return
             except (RuntimeError, MemoryError) as error:

@@ -49,12 +49,11 @@ class Pretrained:
     def describe(self) -> Description:
         variant = "masking" if self.masked else "boundary"
         convention = {name: getattr(self.options, name) for name in ("leading_space", variant)}
-        commit = getattr(self.engine.model.config, "_commit_hash", None)
         return Description(
             self.parameters,
             options={"context": self.context},
             convention=convention,
-            details={"commit": commit, "kernels": self.engine.kernels},
+            details={"commit": commit_of(self.engine.model.config), "kernels": self.engine.kernels},
         )
 
 
@@ -93,6 +92,11 @@ def read_config(options: Options) -> Any:
             f"hf:{options.name}: an encoder-decoder, neither a causal nor a masked model"
         )
     return config
+
+
+def commit_of(config: Any) -> str | None:
+    """A folder has none."""
+    return getattr(config, "_commit_hash", None)
 
 
 def is_masked(config: Any) -> bool:

@@ -1,0 +1,47 @@
+"""The runs of several result files, as one list."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from lmbench.errors import InputError
+from lmbench.results import Results, ResultsLike, Run
+
+
+def merged(sources: Sequence[ResultsLike]) -> list[Run]:
+    """Files may add models, tasks or seeds. What only shares a label is told apart by its file."""
+    runs: list[Run] = []
+    for number, source in enumerate(sources, 1):
+        name = f"file {number}" if isinstance(source, Results) else str(source)
+        added = Results.of(source).runs
+        earlier = {(run.model, run.task, run.seed): run for run in runs}
+        firsts = {run.task: _posed(run) for run in runs if run.status == "ok"}
+        made = {(run.model, run.task): _made(run) for run in runs}
+        other_tasks = {
+            r.task for r in added if r.status == "ok" and firsts.get(r.task, _posed(r)) != _posed(r)
+        }
+        other_models = {
+            (run.model, run.task)
+            for run in added
+            if (run.model, run.task, run.seed) in earlier
+            or made.get((run.model, run.task), _made(run)) != _made(run)
+        }
+        for run in added:
+            if run.task in other_tasks:
+                run = replace(run, task=f"{run.task} ({name})")
+            elif (run.model, run.task) in other_models:
+                run = replace(run, model=f"{run.model} ({name})")
+            runs.append(run)
+    if not runs:
+        raise InputError("there are no runs to report")
+    return runs
+
+
+def _posed(run: Run) -> object:
+    made = run.provenance
+    return made.task_name, made.task_version, made.task_options, made.generated or made.items_hash
+
+
+def _made(run: Run) -> object:
+    made = run.provenance
+    return made.family, made.options, made.convention, made.generated or made.train_hash
