@@ -41,7 +41,7 @@ def test_each_form_gives_the_clean_pairs(write, name):
     assert pairs(write(name, FORMS[name])) == PAIRS
 
 
-def test_a_workbook_gives_the_clean_pairs(tmp_path):
+def test_a_workbook_gives_the_clean_pairs(tmp_path, cli):
     book = openpyxl.Workbook()
     book.active.append(["Notes"])
     sheet = book.create_sheet()
@@ -49,10 +49,17 @@ def test_a_workbook_gives_the_clean_pairs(tmp_path):
         sheet.append(row)
     book.save(path := tmp_path / "pairs.xlsx")
     assert pairs(path) == PAIRS
-    book.copy_worksheet(sheet)
+    other = book.create_sheet("Second Go")
+    for row in ["good", "bad"], ["a", "b"]:
+        other.append(row)
     book.save(path)
-    with pytest.raises(InputError, match="2 sheets"):
+    with pytest.raises(InputError, match=r"'Second Go' each hold .* sheet=NAME"):
         pairs(path)
+    with pytest.raises(InputError, match="Did you mean Second Go"):
+        pairs(path, sheet="secnd go")
+    assert pairs(path, sheet="second go") == [("a", "b")]
+    scored = cli("score", path, "-muniform", "--column=bad", "--sheet=Second Go", "-fjson").json
+    assert [row["text"] for row in scored] == ["b"]
 
 
 def test_columns_can_be_named(write):

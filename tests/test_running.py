@@ -335,7 +335,8 @@ at_most = 9
 
 def test_a_suite_has_labels_floors_and_paths_of_its_own(cli, write):
     write("ci/text.txt", "a b")
-    write("ci/s.toml", "\ufeff" + SUITE.replace("\n", "\r\n"))
+    messy = SUITE.replace("\n", "\r\n").replace("floors", "Floors").replace("task", "TASK")
+    write("ci/s.toml", "\ufeff" + messy)
     document = cli("run", "--suite", "ci/s.toml", "-fjson").json
     assert [(run["model"], run["task"]) for run in document["runs"]] == [
         ("mine", "near"),
@@ -356,6 +357,7 @@ def test_a_suite_has_labels_floors_and_paths_of_its_own(cli, write):
         ("at_least = 0.6", "", "needs at_least or at_most"),
         ('task = "near"', 'task = "nera"', "Did you mean near"),
         ('"ngram:2"', "2", "Expected `str`"),
+        ("[tasks]", "[Models]", "given twice"),
         ("[tasks]", "[tasks", "line 5"),
     ],
 )

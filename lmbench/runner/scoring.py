@@ -56,6 +56,7 @@ def score(
     texts: str | Iterable[str] | Path,
     *,
     column: str | None = None,
+    sheet: str | None = None,
     train: PathLike | None = None,
     dev: PathLike | None = None,
     split: Split | None = None,
@@ -68,7 +69,7 @@ def score(
     """Score a text, several, or a `Path`: a file with one text a line, or a table of stimuli."""
     check_seed(seed)
     chosen = one_model(model, plugins)
-    rows = _read(texts, column, encoding) if isinstance(texts, Path) else _given(texts)
+    rows = _read(texts, column, sheet, encoding) if isinstance(texts, Path) else _given(texts)
     corpus = Corpus.read([chosen], train, dev, split, encoding, unwrap)
     corpus.require(chosen, "scoring")
     split_texts = Texts.split((text for text, _ in rows), corpus.split)
@@ -126,16 +127,15 @@ def _given(texts: str | Iterable[str]) -> list[tuple[str, Mapping[str, str]]]:
 
 
 def _read(
-    path: Path, column: str | None, encoding: str | None
+    path: Path, column: str | None, sheet: str | None, encoding: str | None
 ) -> list[tuple[str, Mapping[str, str]]]:
-    if column is None and suffix(path) not in TABLE_SUFFIXES:
+    if column is None and sheet is None and suffix(path) not in TABLE_SUFFIXES:
         if lines := [line.strip() for line in read_lines(path, encoding) if not line.isspace()]:
             return [(line, {}) for line in lines]
         raise InputError(f"{path}:1: there is no text")
     wanted = {"text": [column] if column else TEXT_COLUMNS}
+    hint = "name the column with --column"
     return [
         (row["text"], {key: cell for key, cell in row.cells.items() if key != row.columns["text"]})
-        for row in read_records(
-            path, wanted, hint="name the column with --column", encoding=encoding
-        )
+        for row in read_records(path, wanted, hint=hint, encoding=encoding, sheet=sheet)
     ]

@@ -36,7 +36,7 @@ class Suite(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
 
         text = "".join(read_lines(path))
         try:
-            suite = msgspec.convert(tomllib.loads(text), cls, dec_hook=located)
+            suite = msgspec.convert(_lowered(tomllib.loads(text)), cls, dec_hook=located)
             for key in "models", "tasks":
                 names = {key: getattr(suite, key)}
                 msgspec.convert(names, dict[str, str | list[str] | dict[str, str]])
@@ -52,3 +52,15 @@ class Suite(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
         """This suite, with whatever else was asked for taking precedence."""
         changes = {key: value for key, value in given.items() if value not in (None, (), [], {})}
         return msgspec.structs.replace(self, **changes)
+
+
+def _lowered(table: Any) -> Any:
+    """The suite's own keys, and those of its floors, in lower case. Labels stay as typed."""
+    if not isinstance(table, dict):
+        return table
+    lowered = {key.lower(): value for key, value in table.items()}
+    if len(lowered) < len(table):
+        raise ValueError("a key is given twice, in different letter cases")
+    if isinstance(lowered.get("floors"), list):
+        lowered["floors"] = list(map(_lowered, lowered["floors"]))
+    return lowered

@@ -19,13 +19,13 @@ class QuotingError(InputError):
     """The quotes in a file make no sense with this separator."""
 
 
-def layouts(path: Path, encoding: str | None) -> list[Rows]:
-    """Each reading of a table: a workbook's sheets, or a text file under each separator."""
+def layouts(path: Path, encoding: str | None) -> dict[str, Rows]:
+    """Each reading of a table: a workbook's sheets by name, or a text file under each separator."""
     if suffix(path) == ".xlsx":
         return _sheets(path)
     lines = list(read_lines(path, encoding))
     usual = "\t" if suffix(path) == ".tsv" else ","
-    return [_separated(path, lines, mark) for mark in dict.fromkeys(usual + SEPARATORS)]
+    return {mark: _separated(path, lines, mark) for mark in usual + SEPARATORS}
 
 
 def json_objects(path: Path, encoding: str | None) -> Iterator[tuple[int, dict[str, str]]]:
@@ -62,7 +62,7 @@ def _separated(path: Path, lines: list[str], separator: str) -> Rows:
         ) from None
 
 
-def _sheets(path: Path) -> list[Rows]:
+def _sheets(path: Path) -> dict[str, Rows]:
     import openpyxl
 
     def cells(sheet: Any) -> list[list[str]]:
@@ -72,6 +72,6 @@ def _sheets(path: Path) -> list[Rows]:
     with file_errors(path), path.open("rb") as file:
         try:
             book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            return [enumerate(cells(sheet), 1) for sheet in book.worksheets]
+            return {sheet.title: enumerate(cells(sheet), 1) for sheet in book.worksheets}
         except Exception as error:  # A damaged workbook can raise nearly anything.
             raise InputError(f"{path}: not a readable Excel workbook ({error})") from None

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice, zip_longest
 from pathlib import Path
 
-from lmbench.errors import InputError
+from lmbench.errors import InputError, unknown
 from lmbench.text.layouts import QuotingError, Rows, json_objects, layouts
 from lmbench.text.reading import suffix
 
@@ -39,10 +39,15 @@ def read_records(
     *,
     hint: str,
     encoding: str | None = None,
+    sheet: str | None = None,
 ) -> list[Record]:
     """Every row that is not empty, as trimmed text. `hint` says how to name other columns."""
-    is_json = suffix(path) == ".jsonl"
-    rows = json_objects(path, encoding) if is_json else _table(path, required, hint, encoding)
+    if sheet is not None and suffix(path) != ".xlsx":
+        raise InputError(f"{path}: only an .xlsx workbook has sheets")
+    if suffix(path) == ".jsonl":
+        rows = json_objects(path, encoding)
+    else:
+        rows = _table(path, _chosen(path, layouts(path, encoding), sheet), required, hint)
     records = []
     found: dict[tuple[str, ...], dict[str, str]] = {}
     for line, cells in rows:
@@ -80,21 +85,33 @@ def _find(names: Iterable[str], columns: Columns) -> dict[str, str]:
     }
 
 
-def _table(path: Path, required: Columns, hint: str, encoding: str | None) -> _Cells:
-    """The right layout is the one in which the earliest row names the required columns."""
-    tops, tables = [], []
-    for rows in layouts(path, encoding):
+def _chosen(path: Path, readings: dict[str, Rows], sheet: str | None) -> dict[str, Rows]:
+    if sheet is None:
+        return readings
+    # Excel keeps the names of sheets distinct in any letter case.
+    if found := {name: rows for name, rows in readings.items() if name.lower() == sheet.lower()}:
+        return found
+    raise InputError(f"{path}: {unknown('sheet', sheet, readings)}")
+
+
+def _table(path: Path, readings: dict[str, Rows], required: Columns, hint: str) -> _Cells:
+    """The right reading is the one in which the earliest row names the required columns."""
+    tops, tables = [], {}
+    for name, rows in readings.items():
         with suppress(QuotingError):
             for line, header in islice(rows, HEADER_WITHIN):
                 if len(_find(header, required)) == len(required):
-                    tables.append((line, header, rows))
+                    tables[name] = line, header, rows
                     break
                 if any(header):
                     tops.append((line, header))
     if len(tables) > 1 and suffix(path) == ".xlsx":
-        raise InputError(f"{path}: {len(tables)} sheets hold such a table; save each as a file")
+        raise InputError(
+            f"{path}: the sheets {', '.join(map(repr, tables))} each hold such a table; "
+            "name one (--sheet NAME; in a task, sheet=NAME)"
+        )
     if tables:
-        return _below(path, *min(tables, key=lambda table: table[0]))
+        return _below(path, *min(tables.values(), key=lambda table: table[0]))
     if not tops:
         raise InputError(f"{path}:1: there is no header row")
     line, header = min(tops, key=lambda top: (top[0], -len(top[1])))

@@ -20,6 +20,7 @@ class Options:
     good: str | None = option(None, "the column of acceptable sentences (sentence_good, good)")
     bad: str | None = option(None, "the column of unacceptable sentences (sentence_bad, bad)")
     paradigm: str | None = option(None, "the column to slice by (paradigm, UID, the file's name)")
+    sheet: str | None = option(None, "the sheet of a workbook (the one that has the columns)")
     encoding: str | None = option(None, "the files' encoding, such as cp1252 or gbk (UTF-8)")
 
 
@@ -34,7 +35,9 @@ def read_pairs(options: Options) -> Iterator[tuple[str, Record]]:
     for file in files_in(options.path, TABLE_SUFFIXES):
         name = file.relative_to(options.path) if options.path.is_dir() else Path(file.name)
         stem = Path(name.as_posix().removesuffix(".gz")).with_suffix("").as_posix()
-        for record in read_records(file, needed, optional, hint=hint, encoding=options.encoding):
+        for record in read_records(
+            file, needed, optional, hint=hint, encoding=options.encoding, sheet=options.sheet
+        ):
             yield record["paradigm"] or stem, record
 
 
