@@ -6,11 +6,14 @@ import signal
 import subprocess
 import sys
 import time
+from itertools import islice
 
 import pytest
 
 import lmbench
 from lmbench import InputError, Results
+from lmbench.results import Run
+from lmbench.runner.journal import Journal
 
 TASK = 'agreement:"1,4",steps=20,sets=20'
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
@@ -204,6 +207,28 @@ def test_a_cluster_that_shares_no_files_and_loses_a_worker(plugin, tmp_path, wri
             os.kill(trapped(tmp_path), signal.SIGKILL)
             assert process.wait(120) == 0
     assert figures(Results.load(tmp_path / "r.json")) == figures(expected)
+
+
+def test_a_large_file_saves_quick_runs_in_groups_and_slow_ones_at_once(tmp_path):
+    out, bulk = tmp_path / "r.json", {"bulk": "x" * 2**22}
+    journal = Journal([Run("m", "t", seed, "pending") for seed in range(5)], out)
+    saved = []
+    for seed, seconds in enumerate([0.01, 0.01, 5, 0.01]):
+        journal.add(Run("m", "t", seed, details=bulk, seconds={"build": seconds}))
+        saved.append(5 - len(Results.load(out).failed))
+    assert saved == [1, 1, 3, 3]
+
+
+def test_ctrl_c_saves_the_runs_that_were_held_back(tmp_path, monkeypatch):
+    def interrupted(steps, *_):
+        yield from islice(steps, 2)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("lmbench.runner.journal.SMALL", -(2**40))
+    monkeypatch.setattr("lmbench.runner.running.track", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        lmbench.run("uniform", TASK, seeds=3, out=tmp_path / "r.json")
+    assert [run.status for run in Results.load(tmp_path / "r.json").runs] == ["ok", "ok", "pending"]
 
 
 def test_resume_redoes_what_has_changed(plugin, write, tmp_path):

@@ -12,6 +12,9 @@ from lmbench.results.document import SCHEMA
 
 Slot = tuple[str, str, int, str]
 
+SMALL, BYTES_A_SECOND = 2**20, 2**24
+"""A file that is not small is rewritten only as the unsaved runs' seconds of work pay for it."""
+
 
 class UnsavedError(InputError):
     """The work is done, but its file could not be written. Here are the results all the same."""
@@ -28,12 +31,12 @@ def slot(run: Run) -> Slot:
 class Journal:
     def __init__(self, pending: Iterable[Run], path: Path | None) -> None:
         runs = list(pending)
-        models, tasks = (
-            list(dict.fromkeys(names)) for names in zip(*(slot(r)[:2] for r in runs), strict=True)
-        )
+        models = list(dict.fromkeys(run.model for run in runs))
+        tasks = list(dict.fromkeys(run.task for run in runs))
         runs.sort(key=lambda run: (models.index(run.model), tasks.index(run.task)))
         self.runs, self.path = {slot(run): run for run in runs}, path
         self._encoded: dict[Slot, msgspec.Raw] = {}
+        self._unsaved, self._owed = False, 0.0
 
     def resume(self, earlier: Results) -> None:
         """Keep each finished run whose inputs are all as they were."""
@@ -46,11 +49,8 @@ class Journal:
                 )
             if run.status in {"ok", "n/a"} and run.provenance.key == planned.provenance.key:
                 self.runs[slot(run)] = run
-        log.info(
-            "resuming: %d of %d runs are left",
-            sum(map(self.lacks, self.runs.values())),
-            len(self.runs),
-        )
+        left = sum(map(self.lacks, self.runs.values()))
+        log.info("resuming: %d of %d runs are left", left, len(self.runs))
 
     def lacks(self, run: Run) -> bool:
         return self.runs[slot(run)].status == "pending"
@@ -60,7 +60,14 @@ class Journal:
         self._encoded.pop(slot(run), None)
         if run.status == "failed":
             log.error("%s failed on %s, seed %d: %s", run.model, run.task, run.seed, run.reason)
-        if self.path and any(each.status == "pending" for each in self.runs.values()):
+        self._unsaved = True
+        self._owed -= BYTES_A_SECOND * sum(run.seconds.values())
+        if self.path and self._owed <= 0:
+            self.flush()
+
+    def flush(self) -> None:
+        """A plan that is complete is left to `close`."""
+        if self._unsaved and any(run.status == "pending" for run in self.runs.values()):
             self.checkpoint()
 
     def checkpoint(self) -> None:
@@ -72,7 +79,8 @@ class Journal:
         document = {"schema": SCHEMA, "runs": [self._encoded[key] for key in self.runs]}
         try:
             with replacing(self.path) as draft:
-                draft.write_bytes(msgspec.json.encode(document))
+                size = draft.write_bytes(msgspec.json.encode(document))
+            self._unsaved, self._owed = False, size - SMALL
         except InputError as error:
             log.warning("%s; going on", error)
 

@@ -1,7 +1,7 @@
 """`lmbench run`."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -73,7 +73,9 @@ def run(
             replace(job, pending=[p for p in job.pending if journal.lacks(p[1])]) for job in planned
         ]
         left = [job for job in left if job.pending]
-        with closing(dispatch(left, jobs, threads, scheduler)) as finished:
+        with ExitStack() as stack:
+            stack.callback(journal.flush)
+            finished = stack.enter_context(closing(dispatch(left, jobs, threads, scheduler)))
             for done in track(finished, "runs", sum(len(job.pending) for job in left)):
                 journal.add(done)
     finally:
