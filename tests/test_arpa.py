@@ -120,6 +120,9 @@ def test_the_scores_that_kenlm_expects_of_its_test_model(shared):
     assert len(rows) == 42
     for context, word, expected in rows:
         ids = [marks.get(w, model.vocabulary.ids([w])[0]) for w in [*context.split(), word]]
-        assert model.lookup(np.array(ids))[-1] / math.log(10) == pytest.approx(
-            float(expected), rel=1e-5
-        )
+        # With no start marker, which the scoring hook would add.
+        contexts, ngrams = model._ranks(np.array(ids), np.arange(len(ids)))
+        for ranks in contexts:
+            ranks[0] = -1
+        found = model._back_off(contexts, ngrams)[-1] / math.log(10)
+        assert found == pytest.approx(float(expected), rel=1e-5)

@@ -61,13 +61,6 @@ class BackoffModel:
         top = self._top(contexts, words[at]) if requests.top else None
         return Scores(logprobs, top, plain=logprobs)
 
-    def lookup(self, words: Ints) -> Floats:
-        """The log-probability of each word, given just those before it."""
-        contexts, ngrams = self._ranks(words, np.arange(len(words)))
-        for ranks in contexts:
-            ranks[0] = -1
-        return self._back_off(contexts, ngrams)
-
     def _ranks(self, words: Ints, at: Ints) -> tuple[list[Any], list[Any]]:
         """By order, the ranks of the n-grams that end just before, and right at, these places."""
         places = self._array(at)
