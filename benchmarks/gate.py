@@ -37,10 +37,14 @@ def runs(model, seed, seeds, plugins=(), task=TASK):
     return lmbench.run({"mine": model}, task, seed=seed, seeds=seeds, plugins=plugins).runs
 
 
+def files(found, size=3):
+    """The runs as result files of so many seeds."""
+    return [Results(runs=found[n : n + size]) for n in range(0, len(found) - size + 1, size)]
+
+
 def main(folder):
     stored, fresh = runs(SMALL, 0, 200), runs(SMALL, 1000, 300)
-    bases = [Results(runs=stored[n : n + 20]) for n in range(0, 200, 20)]
-    news = [Results(runs=fresh[n : n + 3]) for n in range(0, 300, 3)]
+    bases, news = files(stored, 20), files(fresh)
     means = [sum(run.slices[n].metrics["accuracy"] for run in fresh) / 300 for n in range(4)]
     print("mean accuracy by length:", *(f"{mean:.2f}" for mean in means))
 
@@ -50,21 +54,18 @@ def main(folder):
         ]
         return f"{sum(failed)} of {len(failed)}"
 
-    def threes(found):
-        return [Results(runs=found[n : n + 3]) for n in range(0, len(found) - 2, 3)]
-
     cut = Family("cut", "", CutLSTM, recurrent=True)
     deaf = Family(
         **vars(transformer.transformer) | {"name": "deaf", "body": InattentiveTransformer}
     )
-    attentive, inattentive = runs("transformer:32", 0, 20), threes(runs("deaf:32", 1000, 9, [deaf]))
+    attentive, inattentive = runs("transformer:32", 0, 20), files(runs("deaf:32", 1000, 9, [deaf]))
     counting = [[Results(runs=runs(f"ngram:{order}", 0, 1, task="agreement"))] for order in (4, 2)]
     rows = [
         ["unchanged, 20 stored seeds", alarms(bases, news)],
-        ["unchanged, 3 stored seeds", alarms(threes(stored), news)],
-        ["back-propagation cut", alarms(bases, threes(runs("cut:32", 1000, 15, [cut])))],
+        ["unchanged, 3 stored seeds", alarms(files(stored), news)],
+        ["back-propagation cut", alarms(bases, files(runs("cut:32", 1000, 15, [cut])))],
         ["attention switched off", alarms([Results(runs=attentive)], inattentive)],
-        ["attention switched off, 3 stored seeds", alarms(threes(attentive), inattentive)],
+        ["attention switched off, 3 stored seeds", alarms(files(attentive), inattentive)],
         ["n-gram order halved", alarms(*counting)],
     ]
     show("The gate", ["change", "alarms"], rows)

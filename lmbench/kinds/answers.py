@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from lmbench.api import Measurement, NotApplicableError, Requests, Slice, Subject, Tally
+from lmbench.kinds.continuations import continuations
 from lmbench.kinds.tallies import fingerprint, group, too_long
-from lmbench.text import Texts, Words, spell
+from lmbench.text import Words, spell
 
 
 @dataclass(frozen=True)
@@ -38,13 +39,7 @@ class Answers:
 
     @cached_property
     def requests(self) -> Requests:
-        return Requests(
-            Texts.spelled((*answer.prompt, *answer.words) for answer in self.answers),
-            context=np.array([len(answer.prompt) for answer in self.answers]),
-            sources=np.array([answer.source or len(answer.prompt) for answer in self.answers]),
-            whole_words=True,
-            top=True,
-        )
+        return continuations([(a.prompt, a.words, a.source) for a in self.answers], top=True)
 
     def __iter__(self) -> Iterator[Answer]:
         return iter(self.answers)

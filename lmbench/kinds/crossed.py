@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from lmbench.api import Measurement, Requests, Slice, Subject, Tally
+from lmbench.kinds.continuations import continuations
 from lmbench.kinds.tallies import credit, fingerprint, group, too_long
-from lmbench.text import Floats, Texts, Words, spell
+from lmbench.text import Floats, Words, spell
 
 Rule = Callable[[Words, Words], str | None]
 """A shortcut: from a context and the candidates to its choice, or to None for a guess."""
@@ -45,14 +46,8 @@ class CrossedSets:
 
     @cached_property
     def requests(self) -> Requests:
-        rows = [
-            (s, context, word) for s in self.sets for context in s.contexts for word in s.answers
-        ]
-        return Requests(
-            Texts.spelled((*context, word) for _, context, word in rows),
-            context=np.array([len(context) for _, context, _ in rows]),
-            sources=np.array([s.source or len(context) for s, context, _ in rows]),
-            whole_words=True,
+        return continuations(
+            [(c, (word,), s.source) for s in self.sets for c in s.contexts for word in s.answers]
         )
 
     def __iter__(self) -> Iterator[CrossedSet]:
