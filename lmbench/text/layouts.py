@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from lmbench.errors import InputError, file_errors
+from lmbench.errors import InputError, file_errors, unknown
 from lmbench.text.reading import read_lines, suffix
 
 Rows = Iterator[tuple[int, list[str]]]
@@ -19,10 +19,10 @@ class QuotingError(InputError):
     """The quotes in a file make no sense with this separator."""
 
 
-def layouts(path: Path, encoding: str | None) -> dict[str, Rows]:
+def layouts(path: Path, encoding: str | None, sheet: str | None) -> dict[str, Rows]:
     """Each reading of a table: a workbook's sheets by name, or a text file under each separator."""
     if suffix(path) == ".xlsx":
-        return _sheets(path)
+        return _sheets(path, sheet)
     lines = list(read_lines(path, encoding))
     usual = "\t" if suffix(path) == ".tsv" else ","
     return {mark: _separated(path, lines, mark) for mark in usual + SEPARATORS}
@@ -62,7 +62,7 @@ def _separated(path: Path, lines: list[str], separator: str) -> Rows:
         ) from None
 
 
-def _sheets(path: Path) -> dict[str, Rows]:
+def _sheets(path: Path, wanted: str | None) -> dict[str, Rows]:
     import openpyxl
 
     def cells(sheet: Any) -> list[list[str]]:
@@ -72,6 +72,14 @@ def _sheets(path: Path) -> dict[str, Rows]:
     with file_errors(path), path.open("rb") as file:
         try:
             book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            return {sheet.title: enumerate(cells(sheet), 1) for sheet in book.worksheets}
+            sheets: dict[str, Rows] = {
+                sheet.title: enumerate(cells(sheet), 1)
+                for sheet in book.worksheets
+                # Excel keeps the names of sheets distinct in any letter case.
+                if wanted is None or sheet.title.lower() == wanted.lower()
+            }
         except Exception as error:  # A damaged workbook can raise nearly anything.
             raise InputError(f"{path}: not a readable Excel workbook ({error})") from None
+    if wanted is not None and not sheets:
+        raise InputError(f"{path}: {unknown('sheet', wanted, book.sheetnames)}")
+    return sheets

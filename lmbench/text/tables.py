@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice, zip_longest
 from pathlib import Path
 
-from lmbench.errors import InputError, unknown
+from lmbench.errors import InputError
 from lmbench.text.layouts import QuotingError, Rows, json_objects, layouts
 from lmbench.text.reading import suffix
 
@@ -47,7 +47,7 @@ def read_records(
     if suffix(path) == ".jsonl":
         rows = json_objects(path, encoding)
     else:
-        rows = _table(path, _chosen(path, layouts(path, encoding), sheet), required, hint)
+        rows = _table(path, layouts(path, encoding, sheet), required, hint)
     records = []
     found: dict[tuple[str, ...], dict[str, str]] = {}
     for line, cells in rows:
@@ -83,15 +83,6 @@ def _find(names: Iterable[str], columns: Columns) -> dict[str, str]:
         for name in reversed(known)
         if _plain(name) in present
     }
-
-
-def _chosen(path: Path, readings: dict[str, Rows], sheet: str | None) -> dict[str, Rows]:
-    if sheet is None:
-        return readings
-    # Excel keeps the names of sheets distinct in any letter case.
-    if found := {name: rows for name, rows in readings.items() if name.lower() == sheet.lower()}:
-        return found
-    raise InputError(f"{path}: {unknown('sheet', sheet, readings)}")
 
 
 def _table(path: Path, readings: dict[str, Rows], required: Columns, hint: str) -> _Cells:
