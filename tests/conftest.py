@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from lmbench.cli import log, main
+from rigged import PLUGIN
 
 settings.register_profile(
     "seeded",
@@ -57,6 +58,12 @@ def write(tmp_path):
         return path
 
     return to
+
+
+@pytest.fixture
+def plugin(write, tmp_path):
+    """A model whose second seed hangs, once, if the file `trap` exists."""
+    return write("mine.py", f"TRAP = {str(tmp_path / 'trap')!r}\n{PLUGIN}")
 
 
 @pytest.fixture(scope="session")
