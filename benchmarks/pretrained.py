@@ -18,7 +18,7 @@ REGISTRY = Registry()
 
 def load(name):
     model = Model.resolve(REGISTRY, f"hf:{name}")
-    return Built(model, model.build(Training()))
+    return Built.of(model, Training())
 
 
 def blimp(pairs, every=1):

@@ -9,19 +9,19 @@ if TYPE_CHECKING:
     from lmbench.api import InputError as InputError
     from lmbench.api import hookimpl as hookimpl
     from lmbench.checks import check as check
+    from lmbench.commands.items import items as items
+    from lmbench.commands.items import mistakes as mistakes
+    from lmbench.commands.listing import listing
+    from lmbench.commands.run import run as run
+    from lmbench.commands.score import score as score
+    from lmbench.commands.train import train as train
     from lmbench.comparison import compare as compare
     from lmbench.comparison import contrast as contrast
-    from lmbench.comparison import format_comparison as format_comparison
+    from lmbench.render.comparisons import format_comparison as format_comparison
     from lmbench.render.runs import format_results as format_results
+    from lmbench.render.scores import format_scores as format_scores
     from lmbench.reporting import report as report
     from lmbench.results import Results as Results
-    from lmbench.runner.inspecting import items as items
-    from lmbench.runner.inspecting import mistakes as mistakes
-    from lmbench.runner.listing import listing
-    from lmbench.runner.running import run as run
-    from lmbench.runner.scoring import format_scores as format_scores
-    from lmbench.runner.scoring import score as score
-    from lmbench.runner.training import train as train
     from lmbench.scaffold import new as new
 
     list = listing
@@ -33,18 +33,18 @@ else:
         "check": "checks:check",
         "compare": "comparison:compare",
         "contrast": "comparison:contrast",
-        "format_comparison": "comparison:format_comparison",
+        "format_comparison": "render.comparisons:format_comparison",
         "format_results": "render.runs:format_results",
-        "format_scores": "runner.scoring:format_scores",
+        "format_scores": "render.scores:format_scores",
         "hookimpl": "api:hookimpl",
-        "items": "runner.inspecting:items",
-        "list": "runner.listing:listing",
-        "mistakes": "runner.inspecting:mistakes",
+        "items": "commands.items:items",
+        "list": "commands.listing:listing",
+        "mistakes": "commands.items:mistakes",
         "new": "scaffold:new",
         "report": "reporting:report",
-        "run": "runner.running:run",
-        "score": "runner.scoring:score",
-        "train": "runner.training:train",
+        "run": "commands.run:run",
+        "score": "commands.score:score",
+        "train": "commands.train:train",
     }
 
     def __getattr__(name: str) -> object:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
-from lmbench.checks import Verdict, check, format_verdicts
-from lmbench.runner.naming import ModelLike
+from lmbench.building.naming import ModelLike
+from lmbench.checks import Verdict, check
+from lmbench.render.checks import format_verdicts
 
 __all__ = ["assert_conforms"]
 

@@ -31,7 +31,7 @@ NEURAL = [
 def build(model, lines=None, split="whitespace", **settings):
     chosen = Model.resolve(REGISTRY, model)
     rows = Rows(Texts.split(lines, split, end=True)) if lines else None
-    return Built(chosen, chosen.build(Training(rows, **settings)))
+    return Built.of(chosen, Training(rows, **settings))
 
 
 def logprobs(model, *texts, end=False, split="whitespace", whole_words=False):

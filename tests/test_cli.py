@@ -9,9 +9,9 @@ import sys
 import pytest
 
 import lmbench
+from lmbench.building.devices import count_devices
 from lmbench.cli import app
 from lmbench.neural import Family
-from lmbench.runner.devices import count_devices
 
 SMALL = 'agreement:"1,4,20",steps=20,sets=10'
 

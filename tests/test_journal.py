@@ -29,7 +29,7 @@ def test_ctrl_c_saves_the_runs_that_were_held_back(tmp_path, monkeypatch):
         raise KeyboardInterrupt
 
     monkeypatch.setattr("lmbench.runner.journal.SMALL", -(2**40))
-    monkeypatch.setattr("lmbench.runner.running.track", interrupted)
+    monkeypatch.setattr("lmbench.commands.run.track", interrupted)
     with pytest.raises(KeyboardInterrupt):
         lmbench.run("uniform", TASK, seeds=3, out=tmp_path / "r.json")
     assert [run.status for run in Results.load(tmp_path / "r.json").runs] == ["ok", "ok", "pending"]

@@ -86,3 +86,7 @@ class Scores:
     """The plain `logprobs` of a whole-word batch, if at hand. They save a second call."""
     tokens: int | None = None
     """How many of the model's own tokens were scored, if those are not words."""
+    unknown: Flags | None = None
+    """For each target, whether the model reads it, or a part of it, as its unknown token.
+
+    The harness fills this in for a model that has a vocabulary."""

@@ -1,5 +1,5 @@
 """The conformance kit: what every model plugin must get right."""
 
-from lmbench.checks.kit import Verdict, check, format_verdicts
+from lmbench.checks.kit import Verdict, check
 
-__all__ = ["Verdict", "check", "format_verdicts"]
+__all__ = ["Verdict", "check"]

@@ -4,9 +4,9 @@ import tempfile
 from pathlib import Path
 
 from lmbench.api import Training
+from lmbench.building.devices import count_devices
 from lmbench.checks.specimen import Specimen, require
 from lmbench.registry import Built, Model
-from lmbench.runner.devices import count_devices
 
 
 def retrained(specimen: Specimen) -> Built:
@@ -21,7 +21,7 @@ def reloaded(specimen: Specimen, device: str | None = None) -> Built:
     with tempfile.TemporaryDirectory() as folder:
         specimen.built.save(path := Path(folder, "model"), "words")
         saved = Model.resolve(model.registry, "saved", changes={"path": path})
-    return Built(saved, saved.build(Training(device=device or specimen.device)))
+    return Built.of(saved, Training(device=device or specimen.device))
 
 
 def on_other_device(specimen: Specimen) -> Built:

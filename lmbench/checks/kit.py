@@ -1,11 +1,13 @@
 """`lmbench check`: the list of checks, and how Hypothesis drives them."""
 
 import tempfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
+from lmbench.building.devices import choose_device
+from lmbench.building.naming import ModelLike, one_model
 from lmbench.checks import copies, gradients, scores
 from lmbench.checks.specimen import (
     TOLERANCE,
@@ -19,12 +21,8 @@ from lmbench.checks.specimen import (
     show,
 )
 from lmbench.errors import InputError, explain
-from lmbench.files import to_json
 from lmbench.progress import track
 from lmbench.registry import Built
-from lmbench.render import Format, Table, render
-from lmbench.runner.devices import choose_device
-from lmbench.runner.naming import ModelLike, one_model
 
 LONGEST_TEXT, LONGEST_NEIGHBOUR = 10, 40
 GPU_TOLERANCE = 1e-3
@@ -88,13 +86,6 @@ def check(
         except Exception as error:
             verdicts.append(Verdict(name, "failed", explain(error)))
     return verdicts
-
-
-def format_verdicts(verdicts: Sequence[Verdict], style: Format = "table") -> str:
-    if style == "json":
-        return to_json(verdicts)
-    rows = [[verdict.check, verdict.status, verdict.detail] for verdict in verdicts]
-    return render([Table("", ["check", "result", "detail"], rows)], style)
 
 
 def _search(specimen: Specimen, examples: int, examine: Check) -> None:

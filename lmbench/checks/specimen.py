@@ -69,7 +69,7 @@ class Specimen:
                 for part in (texts[16:], texts[:16])
             )
             training = Training(train, dev, Budget(steps=20, batch=8), 0, device)
-        return Built(self.model, self.model.build(training))
+        return Built.of(self.model, training)
 
     def requests(self, texts: Sequence[Words], given: int = 0, *, whole: bool = False) -> Requests:
         source = SOURCE if self.properties.needs_source else ()

@@ -16,7 +16,12 @@ Dev = Annotated[Path | None, Option(help="Development text. [default: a share of
 Splitting = Annotated[Split | None, Option(help="What a word is. [default: words]")]
 Encoding = Annotated[str | None, Option(help="Of the files named outside a task. [default: UTF-8]")]
 Unwrap = Annotated[
-    bool, Option("--unwrap", help="In --train and --dev, a paragraph is one text, as in a book.")
+    bool | None,
+    Option(
+        "--unwrap/--keep-lines",
+        help="In --train and --dev, a paragraph is one text, as in a book; or each line is.",
+        show_default=False,
+    ),
 ]
 Seed = Annotated[int, Option(help="The random seed.")]
 Device = Annotated[str, Option(metavar="auto|cpu|cuda[:N]|mps", help="Where models run.")]

@@ -17,7 +17,7 @@ def list_names(
     plugin: Plugins = None,
 ) -> None:
     """List the models and tasks."""
-    from lmbench.runner.listing import format_listing
+    from lmbench.render.listing import format_listing
 
     finish(format_listing(lmbench.list(name, plugins=plugin or []), style, options=bool(name)))
 
@@ -31,7 +31,7 @@ def items(
     plugin: Plugins = None,
 ) -> None:
     """Show a task's test items."""
-    from lmbench.runner.inspecting import format_items
+    from lmbench.render.items import format_items
 
     finish(format_items(lmbench.items(task, seed=seed, limit=limit, plugins=plugin or []), style))
 
@@ -45,7 +45,7 @@ def check(
     plugin: Plugins = None,
 ) -> None:
     """Check that a model's scores and gradients are sound."""
-    from lmbench.checks import format_verdicts
+    from lmbench.render.checks import format_verdicts
 
     verdicts = lmbench.check(model, device=device, examples=examples, plugins=plugin or [])
     finish(format_verdicts(verdicts, style), passed=all(v.status != "failed" for v in verdicts))

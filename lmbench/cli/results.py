@@ -27,7 +27,7 @@ def compare(
     style: Style = "table",
 ) -> None:
     """Exit 1 if results got worse, or set two models side by side."""
-    from lmbench.comparison import format_comparison, format_contrast
+    from lmbench.render.comparisons import format_comparison, format_contrast
 
     if model and len(model) == 2:
         finish(format_contrast(lmbench.contrast(model[0], model[1], base, new), model, style))
@@ -60,6 +60,6 @@ def mistakes(
     style: Style = "table",
 ) -> None:
     """Show the items that models got wrong."""
-    from lmbench.runner.inspecting import format_items
+    from lmbench.render.items import format_items
 
     finish(format_items(lmbench.mistakes(results, model=model, limit=limit), style))

@@ -2,7 +2,6 @@
 
 from lmbench.comparison.contrast import Difference, contrast
 from lmbench.comparison.gate import Comparison, Finding, compare
-from lmbench.comparison.printing import format_comparison, format_contrast
 
 __all__ = [
     "Comparison",
@@ -10,6 +9,4 @@ __all__ = [
     "Finding",
     "compare",
     "contrast",
-    "format_comparison",
-    "format_contrast",
 ]

@@ -8,7 +8,7 @@ import numpy as np
 
 from lmbench.api import Measurement, Requests, Slice, Subject, Tally
 from lmbench.kinds.tallies import credit, fingerprint, group
-from lmbench.text import Split, Texts
+from lmbench.text import Place, Split, Texts
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,7 @@ class Pair:
     good: str
     bad: str
     slices: tuple[Slice, ...]
+    place: Place | None = None
 
     def __str__(self) -> str:
         return f"{self.good} | *{self.bad}"

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from lmbench.api import Description, Properties, Requests, Scores
+from lmbench.api import Description, Properties, Requests, Scores, Training
 from lmbench.api.options import option_values
 from lmbench.errors import NotApplicableError, PluginError
 from lmbench.registry.resolved import Model
@@ -24,10 +24,18 @@ ROUNDING = 1e-5
 class Built:
     """It also keeps count of what it has scored, for the record of one run."""
 
-    def __init__(self, model: Model, built: object) -> None:
-        self.model, self.built = model, built
+    def __init__(self, model: Model, built: object, training: Training) -> None:
+        self.model, self.built, self.training = model, built, training
         self.counts: Counter[str] = Counter()
         self.convention: dict[str, Any] = {}
+
+    @classmethod
+    def of(cls, model: Model, training: Training) -> Self:
+        return cls(model, model.build(training), training)
+
+    def for_next_run(self) -> "Built":
+        """The same model, with nothing counted yet."""
+        return Built(self.model, self.built, self.training)
 
     @property
     def properties(self) -> Properties:
@@ -52,7 +60,9 @@ class Built:
         self.counts["windowed"] += 0 if scores.windowed is None else int(scores.windowed.sum())
         if self.vocabulary is not None:
             targets = self.vocabulary.encode(requests.texts).values[requests.targets]
-            self.counts["unknown_words"] += int((targets == Vocabulary.UNKNOWN_ID).sum())
+            scores = replace(scores, unknown=targets == Vocabulary.UNKNOWN_ID)
+        if scores.unknown is not None:
+            self.counts["unknown_words"] += int(scores.unknown.sum())
         return scores
 
     def vectors(self, words: Sequence[str]) -> Floats:

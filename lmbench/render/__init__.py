@@ -1,4 +1,4 @@
-"""Tables as people read them. `runs` makes those of a result file."""
+"""All that lmbench prints. `formats` draws a table, and the other modules fill tables in."""
 
 from lmbench.render.formats import Cell, Table, printable, render
 from lmbench.settings import Format

@@ -1,1 +1,1 @@
-"""The work behind each command."""
+"""Planning runs, sharing them among workers, and keeping them on disk."""

@@ -8,10 +8,10 @@ from multiprocessing import current_process
 
 import msgspec
 
+from lmbench.building.devices import cores, count_devices
 from lmbench.errors import log
 from lmbench.results import Run
 from lmbench.runner import workers
-from lmbench.runner.devices import cores, count_devices
 from lmbench.runner.jobs import Job
 
 MAX_THREADS = 8

@@ -1,21 +1,22 @@
-"""One job: the runs that share a built model."""
+"""One job: the runs that share a built model. Each run builds, measures and records."""
 
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from statistics import fmean
 
-import numpy as np
 from msgspec.structs import replace
 
-from lmbench.api import Episode, Requests, Rows, Tally, Training
+from lmbench.api import Episode, Requests, Tally
+from lmbench.building.builder import build
+from lmbench.building.corpus import Corpus
+from lmbench.building.devices import limited_to
 from lmbench.errors import InputError, NotApplicableError, explain, log
-from lmbench.registry import NEEDS_SOURCE, Built, Model
+from lmbench.registry import Built, Model
 from lmbench.results import Run, measure
 from lmbench.runner import provenance
-from lmbench.runner.corpus import Corpus
-from lmbench.runner.devices import choose_device, limited_to
 from lmbench.runner.trials import Trial
 
 
@@ -30,81 +31,93 @@ class Job:
 
     def runs(self) -> Iterator[Run]:
         """Each run as it ends. One that fails is recorded, and the others go on."""
-        shared: list[object] = []
+        builder = _Builder(self)
         for trial, blank in self.pending:
-            run = replace(deepcopy(blank), status="ok")
             try:
                 with limited_to(self.threads):
-                    self._fill(run, trial, shared)
+                    run = self._run(trial, blank, builder)
             except NotApplicableError as lack:
                 run = replace(blank, status="n/a", reason=str(lack))
             except (Exception, SystemExit) as error:
                 if isinstance(error, InputError) and self.model.properties.pretrained:
                     raise  # Its files are the user's input, read only now.
-                log.debug("%s failed on %s", run.model, run.task, exc_info=True)
+                log.debug("%s failed on %s", blank.model, blank.task, exc_info=True)
                 run = replace(blank, status="failed", reason=explain(error))
             yield run
 
-    def _fill(self, run: Run, trial: Trial, shared: list[object]) -> None:
-        device = choose_device(self.device, self.model)
-        tallies: list[Tally] = []
-        counts: Counter[str] = Counter()
+    def _run(self, trial: Trial, blank: Run, builder: "_Builder") -> Run:
+        run = replace(deepcopy(blank), status="ok")
+        measured = _Measured()
         building = scoring = 0.0
-        trainings, losses = [], []
+        trainings = []
         for episode in trial.episodes:
             start = time.perf_counter()
-            training = training_for(self.model, episode, self.corpus, run.seed, device)
-            if episode.train is not None and not self.model.properties.pretrained:
-                model = self.model.build(training)
-            else:
-                shared[:] = shared or [self.model.build(training)]
-                [model] = shared
-            built, ready = Built(self.model, model), time.perf_counter()
-            for items in episode.items:
-                try:
-                    measurement = items.measure(built)
-                except NotApplicableError as lack:  # The other items still count.
-                    run.reason = str(lack)
-                else:
-                    tallies += measurement.tallies
-                    counts.update(measurement.counts)
-            counts.update(built.counts)
-            building, scoring = building + ready - start, scoring + time.perf_counter() - ready
+            built = builder.build(episode, run.seed)
+            ready = time.perf_counter()
+            measured.add(episode, built)
+            building += ready - start
+            scoring += time.perf_counter() - ready
             provenance.record_model(run, built)
-            trainings.append(training)
-            if built.description.curve:
-                losses.append(min(loss for _, loss in built.description.curve))
-            elif self.model.sweep and training.dev is not None:
-                losses.append(_loss(built, training.dev))
-        if not tallies:
-            raise NotApplicableError(run.reason)
-        measure(run, tallies, self.model.properties.window)
-        run.counts, run.dev_loss = dict(counts), float(np.mean(losses)) if losses else None
+            trainings.append(built.training)
+            measured.add_loss(built)
+        measured.record(run, self.model)
         run.seconds = {"build": round(building, 3), "score": round(scoring, 3)}
         provenance.record_work(run, trial, trainings, self.threads)
+        return run
 
 
-def check_seed(seed: int) -> None:
-    if not 0 <= seed < 2**32:
-        raise InputError(f"--seed must be from 0 to {2**32 - 1}, not {seed}")
+@dataclass
+class _Builder:
+    """A model that does not train on an episode's own rows is built once for the whole job."""
+
+    job: Job
+    shared: Built | None = None
+
+    def build(self, episode: Episode, seed: int) -> Built:
+        job = self.job
+        if episode.train is not None and not job.model.properties.pretrained:
+            return build(job.model, job.corpus, seed, job.device, episode)
+        if self.shared is None:
+            self.shared = build(job.model, job.corpus, seed, job.device)
+        return self.shared.for_next_run()
 
 
-def training_for(
-    model: Model, episode: Episode, corpus: Corpus, seed: int, device: str
-) -> Training:
-    """The episode's own rows if it has any, and else the user's text."""
-    training = Training(episode.train, episode.dev, episode.budget, seed, device)
-    if model.properties.pretrained:
-        return Training(device=device)
-    if episode.train is None:
-        training = Training(corpus.train, corpus.dev, None, seed, device)
-    if model.properties.needs_source and training.rows.sources is None:
-        raise NotApplicableError(NEEDS_SOURCE)
-    return training
+@dataclass
+class _Measured:
+    """What the episodes of a run have given so far."""
 
+    tallies: list[Tally] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)
+    dev_losses: list[float] = field(default_factory=list)
+    lack: str = ""
+    """Why some items could not be measured. The others still count."""
 
-def _loss(model: Built, dev: Rows) -> float:
-    """The development loss of a model that keeps no learning curve."""
-    given = dev.sources if model.properties.needs_source else None
-    requests = Requests.whole(dev.texts) if given is None else Requests(dev.texts, given, given)
-    return -float(model.score(requests).logprobs.mean())
+    def add(self, episode: Episode, built: Built) -> None:
+        for items in episode.items:
+            try:
+                measurement = items.measure(built)
+            except NotApplicableError as lack:
+                self.lack = str(lack)
+            else:
+                self.tallies += measurement.tallies
+                self.counts.update(measurement.counts)
+        self.counts.update(built.counts)
+
+    def add_loss(self, built: Built) -> None:
+        """A model that keeps no learning curve is scored for it, if a sweep must choose by it."""
+        dev = built.training.dev
+        if curve := built.description.curve:
+            self.dev_losses.append(min(loss for _, loss in curve))
+        elif built.model.sweep and dev is not None:
+            requests = Requests.whole(dev.texts)
+            if built.properties.needs_source and dev.sources is not None:
+                requests = Requests(dev.texts, dev.sources, dev.sources)
+            self.dev_losses.append(-float(built.score(requests).logprobs.mean()))
+
+    def record(self, run: Run, model: Model) -> None:
+        if not self.tallies:
+            raise NotApplicableError(self.lack)
+        measure(run, self.tallies, model.properties.window)
+        run.reason = self.lack
+        run.counts = dict(self.counts)
+        run.dev_loss = fmean(self.dev_losses) if self.dev_losses else None

@@ -8,13 +8,14 @@ from pathlib import Path
 
 from lmbench.api import Setting
 from lmbench.api.options import option_values
+from lmbench.building.builder import check_seed
+from lmbench.building.corpus import Corpus
+from lmbench.building.devices import choose_device
+from lmbench.building.naming import expand, name_all
 from lmbench.errors import InputError, log, unknown
 from lmbench.registry import Model, Registry, Task
 from lmbench.results import Run
-from lmbench.runner.corpus import Corpus
-from lmbench.runner.devices import choose_device
-from lmbench.runner.jobs import Job, check_seed
-from lmbench.runner.naming import expand, name_all
+from lmbench.runner.jobs import Job
 from lmbench.runner.provenance import Recorder
 from lmbench.runner.suite import Suite
 from lmbench.runner.trials import Trial

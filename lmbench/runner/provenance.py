@@ -11,10 +11,10 @@ from uuid import uuid4
 
 from lmbench.api import Rows, Training
 from lmbench.api.options import option_values
+from lmbench.building.corpus import Corpus
 from lmbench.kinds import fingerprint
 from lmbench.registry import Built, Model
 from lmbench.results import Provenance, Run
-from lmbench.runner.corpus import Corpus
 from lmbench.runner.sources import Sources
 from lmbench.runner.trials import Trial
 

@@ -20,7 +20,7 @@ class Suite(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     dev: Path | None = None
     split: Split | None = None
     encoding: str | None = None
-    unwrap: bool = False
+    unwrap: bool | None = None
     seed: int = 0
     seeds: int | None = None
     sweep: dict[str, list[Any]] = {}

@@ -5,9 +5,9 @@ from importlib.resources import files
 from pathlib import Path
 from string import Template
 
+from lmbench.commands.listing import listing
 from lmbench.errors import InputError
 from lmbench.files import check_writable, replacing
-from lmbench.runner.listing import listing
 
 
 def new(name: str, folder: str | Path = ".") -> Path:

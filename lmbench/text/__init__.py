@@ -2,6 +2,7 @@
 
 from lmbench.settings import Split
 from lmbench.text.ngrams import NgramCounts, extend_ngrams, find_ngrams, stream
+from lmbench.text.places import Place
 from lmbench.text.prefixes import PrefixTree
 from lmbench.text.ragged import Flags, Floats, Ints, Places, Ragged, batches_by_length, spans
 from lmbench.text.reading import TextUnit, files_in, read_corpus, read_lines, suffix
@@ -18,6 +19,7 @@ __all__ = [
     "Floats",
     "Ints",
     "NgramCounts",
+    "Place",
     "Places",
     "PrefixTree",
     "Ragged",

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from lmbench.errors import InputError
 from lmbench.text.layouts import QuotingError, Rows, json_objects, layouts
+from lmbench.text.places import Place
 from lmbench.text.reading import suffix
 
 TABLE_SUFFIXES = (".jsonl", ".csv", ".tsv", ".xlsx")
@@ -27,6 +28,7 @@ class Record:
     """Every column, under the file's own name for it."""
     columns: Mapping[str, str]
     """The column in which each role was found."""
+    place: Place
 
     def __getitem__(self, role: str) -> str:
         return self.cells[self.columns[role]] if role in self.columns else ""
@@ -54,7 +56,7 @@ def read_records(
         names = tuple(cells)
         if names not in found:
             found[names] = _find(names, {**(optional or {}), **required})
-        record = Record(cells, found[names])
+        record = Record(cells, found[names], Place(path, line))
         for role in required:
             if role not in record.columns:
                 raise _missing(f"{path}:{line}", required, names, hint)

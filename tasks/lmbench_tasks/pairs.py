@@ -43,7 +43,8 @@ def read_pairs(options: Options) -> Iterator[tuple[str, Record]]:
 
 def episodes(options: Options, setting: Setting) -> list[Episode]:
     slices = cache(lambda paradigm: (ALL, Slice.of(paradigm=paradigm)))
-    pairs = [Pair(row["good"], row["bad"], slices(name)) for name, row in read_pairs(options)]
+    rows = read_pairs(options)
+    pairs = [Pair(row["good"], row["bad"], slices(name), row.place) for name, row in rows]
     return [Episode([Pairs(pairs, setting.split)])]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from lmbench.api import ALL, InputError, Measurement, NotApplicableError, Slice, Subject, Tally
 from lmbench.kinds import credit, fingerprint, group
-from lmbench.text import Floats, Words, read_lines
+from lmbench.text import Floats, Place, Words, read_lines
 
 SIMILARITIES_AT_ONCE = 2**22
 
@@ -27,6 +27,7 @@ def unit_vectors(model: Subject, words: Sequence[str]) -> Floats:
 class Question:
     words: Words
     slices: tuple[Slice, ...]
+    place: Place
 
     def __str__(self) -> str:
         return "{} : {} :: {} → {}".format(*self.words)
@@ -46,7 +47,7 @@ class Questions:
             if line.startswith(":"):
                 slices = (ALL, Slice.of(section=line[1:].strip()))
             elif len(words := tuple(line.split())) == 4:
-                questions.append(Question(words, slices))
+                questions.append(Question(words, slices, Place(path, number)))
             elif words:
                 raise InputError(f"{path}:{number}: expected four words or `: section`")
         if not questions:

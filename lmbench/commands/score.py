@@ -1,28 +1,21 @@
 """`lmbench score`: the probability of each word of some texts."""
 
-import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from lmbench.api import Episode, Requests
+from lmbench.api import Requests
+from lmbench.building.builder import build, check_seed
+from lmbench.building.corpus import Corpus, PathLike
+from lmbench.building.naming import ModelLike, one_model
 from lmbench.errors import InputError, NotApplicableError
-from lmbench.files import to_json
 from lmbench.kinds import too_long
-from lmbench.registry import Built
-from lmbench.render import Cell, Format, Table, render
-from lmbench.runner.corpus import Corpus, PathLike
-from lmbench.runner.devices import choose_device
-from lmbench.runner.jobs import check_seed, training_for
-from lmbench.runner.naming import ModelLike, one_model
-from lmbench.settings import Unit
 from lmbench.text import (
     TABLE_SUFFIXES,
     Split,
     Texts,
-    Vocabulary,
     read_lines,
     read_records,
     suffix,
@@ -61,7 +54,7 @@ def score(
     dev: PathLike | None = None,
     split: Split | None = None,
     encoding: str | None = None,
-    unwrap: bool = False,
+    unwrap: bool | None = None,
     seed: int = 0,
     device: str = "auto",
     plugins: Iterable[object] = (),
@@ -75,17 +68,14 @@ def score(
     split_texts = Texts.split((text for text, _ in rows), corpus.split)
     requests = Requests.whole(split_texts, whole_words=True)
     try:
-        training = training_for(chosen, Episode(()), corpus, seed, choose_device(device, chosen))
-        built = Built(chosen, chosen.build(training))
+        built = build(chosen, corpus, seed, device)
         scores = built.score(requests)
     except NotApplicableError as lack:
         raise InputError(f"{chosen.label}: {lack}") from None
     plain = (
         built.score(Requests.whole(split_texts)).logprobs if scores.plain is None else scores.plain
     )
-    unknown = np.zeros(len(plain), bool)
-    if built.vocabulary is not None:
-        unknown = built.vocabulary.encode(split_texts).values == Vocabulary.UNKNOWN_ID
+    unknown = np.zeros(len(plain), bool) if scores.unknown is None else scores.unknown
     windowed = too_long(requests, scores).tolist()
     values = zip(scores.logprobs.tolist(), unknown.tolist(), strict=True)
     return [
@@ -94,28 +84,6 @@ def score(
             rows, split_texts, requests.totals(plain).tolist(), windowed, strict=True
         )
     ]
-
-
-def format_scores(texts: Sequence[ScoredText], style: Format = "table", unit: Unit = "nats") -> str:
-    """One row a word, with its surprisal. JSON holds log-probabilities, always in nats."""
-    if style == "json":
-        return to_json(texts)
-    size = math.log(2) if unit == "bits" else 1.0
-    theirs = list(dict.fromkeys(name for text in texts for name in text.columns))
-    ours = ["text_id", "position", "word", f"surprisal_{unit}", "unknown"]
-    for number, name in enumerate(ours):
-        while name in theirs:
-            name = ours[number] = f"lmbench_{name}"
-    rows: list[list[Cell]] = [
-        [
-            *(text.columns.get(name, "") for name in theirs),
-            *(number, position, word.word.strip() or word.word),
-            *(0.0 - word.logprob / size, int(word.unknown)),
-        ]
-        for number, text in enumerate(texts, 1)
-        for position, word in enumerate(text.words, 1)
-    ]
-    return render([Table("", [*theirs, *ours], rows)], style)
 
 
 def _given(texts: str | Iterable[str]) -> list[tuple[str, Mapping[str, str]]]:

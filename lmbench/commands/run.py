@@ -5,14 +5,14 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 
+from lmbench.building.corpus import PathLike
+from lmbench.building.naming import ModelLike, Several, TaskLike
 from lmbench.errors import InputError
 from lmbench.files import check_replaceable
 from lmbench.progress import track
 from lmbench.results import Results
-from lmbench.runner.corpus import PathLike
 from lmbench.runner.dispatch import dispatch
 from lmbench.runner.journal import Journal
-from lmbench.runner.naming import ModelLike, Several, TaskLike
 from lmbench.runner.plan import plan
 from lmbench.runner.suite import Suite
 from lmbench.runner.trials import forget_trials

@@ -1,13 +1,11 @@
 """`lmbench items` and `lmbench mistakes`: what a task asks, and what a model got wrong."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import astuple, dataclass, fields
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 from lmbench.api import Setting
-from lmbench.files import to_json
 from lmbench.registry import Registry, Task
-from lmbench.render import Format, Table, render
 from lmbench.results import Measured, Results, ResultsLike
 
 
@@ -55,12 +53,3 @@ def mistakes(results: ResultsLike, *, model: str | None = None, limit: int = 3) 
             Mistake(run.model, run.task, run.seed, name, text) for text, name in wrong.items()
         ]
     return found
-
-
-def format_items(rows: Sequence[Item] | Sequence[Mistake], style: Format = "table") -> str:
-    if style == "json":
-        return to_json(rows)
-    header = [field.name for field in fields(rows[0] if rows else Mistake)]
-    return render(
-        [Table("" if rows else "nothing is wrong", header, list(map(astuple, rows)))], style
-    )

@@ -27,7 +27,7 @@ class Corpus:
         dev: PathLike | None,
         split: Split | None,
         encoding: str | None,
-        unwrap: bool,
+        unwrap: bool | None,
     ) -> Self:
         """By default, text is split as it was for the saved models, or else into Unicode words."""
         if split is not None and split not in get_args(Split):

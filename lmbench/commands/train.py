@@ -4,14 +4,13 @@ import gzip
 from collections.abc import Iterable
 from pathlib import Path
 
-from lmbench.api import Description, Episode, NotApplicableError, Setting
+from lmbench.api import Description, NotApplicableError, Setting
+from lmbench.building.builder import build, check_seed
+from lmbench.building.corpus import Corpus, PathLike
+from lmbench.building.naming import ModelLike, one_model
 from lmbench.errors import InputError
 from lmbench.files import check_writable, replacing
 from lmbench.registry import Built, Model, Task, check_destination
-from lmbench.runner.corpus import Corpus, PathLike
-from lmbench.runner.devices import choose_device
-from lmbench.runner.jobs import check_seed, training_for
-from lmbench.runner.naming import ModelLike, one_model
 from lmbench.runner.trials import Trial
 from lmbench.text import Split, suffix
 
@@ -27,7 +26,7 @@ def train(
     dev: PathLike | None = None,
     split: Split | None = None,
     encoding: str | None = None,
-    unwrap: bool = False,
+    unwrap: bool | None = None,
     seed: int = 0,
     device: str = "auto",
     overwrite: bool = False,
@@ -43,18 +42,17 @@ def train(
     if task is not None and train is not None:
         raise InputError("give --train or --task, not both")
     corpus = Corpus.read([chosen], train, dev, split, encoding, unwrap)
-    episodes = [Episode(())]
-    if task is not None:
-        episodes = list(Trial.of(Task.resolve(chosen.registry, task), Setting(seed)).episodes)
-        if len(episodes) > 1 or episodes[0].train is None:
-            raise InputError(f"{task} does not have one set of training rows")
-    else:
+    episode = None
+    if task is None:
         corpus.require(chosen, "saving")
+    else:
+        episode, *others = Trial.of(Task.resolve(chosen.registry, task), Setting(seed)).episodes
+        if others or episode.train is None:
+            raise InputError(f"{task} does not have one set of training rows")
     try:
-        training = training_for(chosen, episodes[0], corpus, seed, choose_device(device, chosen))
+        built = build(chosen, corpus, seed, device, episode)
     except NotApplicableError as lack:
         raise InputError(f"{chosen.label}: {lack}; train it with --task") from None
-    built = Built(chosen, chosen.build(training))
     if suffix(path) in EXPORTS:
         _export(built, path)
     else:

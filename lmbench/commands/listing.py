@@ -5,9 +5,7 @@ from dataclasses import dataclass
 
 from lmbench.api.options import describe_options
 from lmbench.errors import unknown
-from lmbench.files import to_json
 from lmbench.registry import SAVED, Registry
-from lmbench.render import Format, Table, render
 
 
 @dataclass(frozen=True)
@@ -47,21 +45,3 @@ def listing(name: str | None = None, *, plugins: Iterable[object] = ()) -> Listi
         raise unknown("model or task", name, [key for specs in kinds.values() for key in specs])
     broken = [f"the plugin {point} did not load: {why}" for point, why in registry.broken.items()]
     return Listing(entries, [*broken, *registry.clashes()])
-
-
-def format_listing(listing: Listing, style: Format = "table", *, options: bool = False) -> str:
-    if style == "json":
-        return to_json(listing)
-    if options:
-        tables = [
-            Table(
-                f"{entry.kind} {entry.name}: {entry.summary}",
-                ["option", "default", ""],
-                [[option.name, option.default, option.about] for option in entry.options],
-            )
-            for entry in listing.entries
-        ]
-        return render(tables, style)
-    rows = [[entry.kind, entry.name, entry.summary] for entry in listing.entries]
-    notes = [*listing.problems, "`lmbench list NAME` shows the options of one."]
-    return render([Table("", ["kind", "name", "summary"], rows, notes)], style)

@@ -1,0 +1,28 @@
+"""The one way to build a model, for `run`, `score` and `train`."""
+
+from lmbench.api import Episode, Training
+from lmbench.building.corpus import Corpus
+from lmbench.building.devices import choose_device
+from lmbench.errors import InputError, NotApplicableError
+from lmbench.registry import NEEDS_SOURCE, Built, Model
+
+
+def check_seed(seed: int) -> None:
+    if not 0 <= seed < 2**32:
+        raise InputError(f"--seed must be from 0 to {2**32 - 1}, not {seed}")
+
+
+def build(
+    model: Model, corpus: Corpus, seed: int, device: str, episode: Episode | None = None
+) -> Built:
+    """Load a pretrained model. Train any other on the episode's rows, or else on the corpus."""
+    device = choose_device(device, model)
+    if model.properties.pretrained:
+        return Built.of(model, Training(device=device))
+    if episode is not None and episode.train is not None:
+        training = Training(episode.train, episode.dev, episode.budget, seed, device)
+    else:
+        training = Training(corpus.train, corpus.dev, None, seed, device)
+    if model.properties.needs_source and training.rows.sources is None:
+        raise NotApplicableError(NEEDS_SOURCE)
+    return Built.of(model, training)

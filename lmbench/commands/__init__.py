@@ -1,0 +1,1 @@
+"""The functions behind `run`, `score`, `train`, `list`, `items` and `mistakes`."""
