@@ -99,6 +99,10 @@ class Description:
     curve: tuple[tuple[int, float], ...] = ()
     """Steps, each with the development loss in nats a word."""
     details: Mapping[str, Any] = field(default_factory=dict)
+    layers: int | None = None
+    learning_rate: float | None = None
+    state: int | None = None
+    """How many numbers it carries from one word to the next, if that is fixed."""
 
 
 @dataclass(frozen=True)

@@ -84,6 +84,8 @@ class NeuralModel:
             options=option_values(self.options),
             curve=tuple(self.curve),
             details=self.details,
+            layers=self.options.layers,
+            learning_rate=self.options.lr,
         )
 
     def state(self) -> State:
