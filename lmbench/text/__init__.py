@@ -1,11 +1,14 @@
 """Words, vocabularies and the files that they come from."""
 
 from lmbench.settings import Split
+from lmbench.text.compression import open_text, suffix, uncompressed
+from lmbench.text.corpora import TextUnit, read_corpus, read_texts
+from lmbench.text.labels import check_labels
 from lmbench.text.ngrams import NgramCounts, extend_ngrams, find_ngrams, stream
 from lmbench.text.places import Place
 from lmbench.text.prefixes import PrefixTree
 from lmbench.text.ragged import Flags, Floats, Ints, Places, Ragged, batches_by_length, spans
-from lmbench.text.reading import TextUnit, files_in, read_corpus, read_lines, suffix
+from lmbench.text.reading import files_in, read_lines
 from lmbench.text.tables import TABLE_SUFFIXES, Record, read_records
 from lmbench.text.vocabulary import Vocabulary
 from lmbench.text.windows import Windows
@@ -31,16 +34,20 @@ __all__ = [
     "Windows",
     "Words",
     "batches_by_length",
+    "check_labels",
     "extend_ngrams",
     "files_in",
     "find_ngrams",
     "open_ended",
+    "open_text",
     "read_corpus",
     "read_lines",
     "read_records",
+    "read_texts",
     "spans",
     "spell",
     "split_words",
     "stream",
     "suffix",
+    "uncompressed",
 ]

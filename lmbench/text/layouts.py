@@ -2,17 +2,20 @@
 
 import csv
 import json
-import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-from lmbench.errors import InputError, file_errors, unknown
-from lmbench.text.reading import read_lines, suffix
+from lmbench.errors import InputError
+from lmbench.text.compression import suffix
+from lmbench.text.quoting import is_as_typed
+from lmbench.text.reading import cell_text, read_lines
+from lmbench.text.workbooks import read_sheets
 
 Rows = Iterator[tuple[int, list[str]]]
 
 SEPARATORS = ",\t;|"
+OFTEN_UNQUOTED = "\t|"
+"""Sentences do not hold these, so files that use them need no quoting."""
 
 
 class QuotingError(InputError):
@@ -20,12 +23,22 @@ class QuotingError(InputError):
 
 
 def layouts(path: Path, encoding: str | None, sheet: str | None) -> dict[str, Rows]:
-    """Each reading of a table: a workbook's sheets by name, or a text file under each separator."""
+    """Each reading of a table, best first: a workbook's sheets, or a text under each separator."""
     if suffix(path) == ".xlsx":
-        return _sheets(path, sheet)
+        return {name: enumerate(rows, 1) for name, rows in read_sheets(path, sheet).items()}
     lines = list(read_lines(path, encoding))
+    text = "".join(lines)
     usual = "\t" if suffix(path) == ".tsv" else ","
-    return {mark: _separated(path, lines, mark) for mark in usual + SEPARATORS}
+    readings = {}
+    for mark in dict.fromkeys(usual + SEPARATORS):
+        may_be_unquoted = mark in OFTEN_UNQUOTED and (mark == usual or mark in text)
+        if may_be_unquoted and '"' in text and is_as_typed(text, mark):
+            # This finds no header if the names are quoted too, as R's are.
+            readings[f"{mark} as typed"] = _as_typed(lines, mark)
+        rows = _quoted(path, lines, mark)
+        is_one_column = may_be_unquoted and mark not in text
+        readings[mark] = _one_line_each(path, rows) if is_one_column else rows
+    return readings
 
 
 def json_objects(path: Path, encoding: str | None) -> Iterator[tuple[int, dict[str, str]]]:
@@ -35,20 +48,19 @@ def json_objects(path: Path, encoding: str | None) -> Iterator[tuple[int, dict[s
             continue
         try:
             row = decoder.decode(line)
-            cells = {key: _cell(value) for key, value in row.items()}
+            cells = {key: cell_text(value) for key, value in row.items()}
         except (ValueError, RecursionError, AttributeError) as error:
             cause = f" ({error.msg})" if isinstance(error, json.JSONDecodeError) else ""
             raise InputError(f"{path}:{number}: expected one JSON object a line{cause}") from None
         yield number, cells
 
 
-def _cell(value: object) -> str:
-    text = "" if value is None or isinstance(value, list | dict) else str(value)
-    text.encode()  # JSON can spell half a surrogate pair, which is not text.
-    return unicodedata.normalize("NFC", text.strip())
+def _as_typed(lines: list[str], separator: str) -> Rows:
+    for number, line in enumerate(lines, 1):
+        yield number, [cell.strip() for cell in line.split(separator)]
 
 
-def _separated(path: Path, lines: list[str], separator: str) -> Rows:
+def _quoted(path: Path, lines: list[str], separator: str) -> Rows:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     line = 1
     try:
@@ -56,30 +68,21 @@ def _separated(path: Path, lines: list[str], separator: str) -> Rows:
             yield line, [cell.strip() for cell in row]
             line = reader.line_num + 1
     except csv.Error as error:
-        raise QuotingError(
-            f"{path}:{line}: {error}; a cell that starts with a quotation mark must be "
-            "enclosed in quotation marks, with its own ones doubled"
-        ) from None
+        advice = (
+            "a cell that starts with a quotation mark must be enclosed in quotation marks, "
+            "with its own ones doubled"
+        )
+        if "field limit" in str(error):
+            advice += ", and a longer text needs a .jsonl file"
+        raise QuotingError(f"{path}:{line}: {error}; {advice}") from None
 
 
-def _sheets(path: Path, wanted: str | None) -> dict[str, Rows]:
-    import openpyxl
-
-    def cells(sheet: Any) -> list[list[str]]:
-        sheet.reset_dimensions()  # One stray cell would otherwise make every row as wide as it.
-        return [[_cell(value) for value in row] for row in sheet.values]
-
-    with file_errors(path), path.open("rb") as file:
-        try:
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            sheets: dict[str, Rows] = {
-                sheet.title: enumerate(cells(sheet), 1)
-                for sheet in book.worksheets
-                # Excel keeps the names of sheets distinct in any letter case.
-                if wanted is None or sheet.title.lower() == wanted.lower()
-            }
-        except Exception as error:  # A damaged workbook can raise nearly anything.
-            raise InputError(f"{path}: not a readable Excel workbook ({error})") from None
-    if wanted is not None and not sheets:
-        raise InputError(f"{path}: {unknown('sheet', wanted, book.sheetnames)}")
-    return sheets
+def _one_line_each(path: Path, rows: Rows) -> Rows:
+    """With one column, nothing tells a cell of several lines from a quotation of several rows."""
+    for line, row in rows:
+        if any("\n" in cell and '"' not in cell for cell in row):
+            raise InputError(
+                f"{path}:{line}: a quotation runs over several lines; save the file as .csv "
+                "if they are one cell, or as .txt with no header if each is a text"
+            )
+        yield line, row

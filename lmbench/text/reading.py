@@ -1,21 +1,16 @@
-"""Reading text files: plain or gzipped, one file or a folder."""
+"""Reading text files: plain or compressed, one file or a folder."""
 
-import gzip
 import re
 import unicodedata
-import zlib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from functools import partial
-from itertools import groupby
 from pathlib import Path
-from typing import Literal
 
 from lmbench.errors import InputError, file_errors, log
-from lmbench.settings import Split
-from lmbench.text.words import Texts
+from lmbench.text.compression import open_text, suffix
 
 MAX_LINE = 1_000_000
-"""Characters in one line."""
+"""Characters in one line of a file that is not running text."""
 
 # What is left of bytes that are not UTF-8, and the NULs of UTF-16.
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")
@@ -23,14 +18,14 @@ _ADVICE = (
     "save it as UTF-8 or, for a corpus or table, name its encoding "
     "(--encoding NAME; in a task, encoding=NAME)"
 )
-
-TextUnit = Literal["line", "paragraph", "file"]
-"""What counts as one text of a corpus. Blank lines part paragraphs."""
-
-
-def suffix(path: Path) -> str:
-    """The ending that says what a file holds, under any compression."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+# The first bytes of files that no choice of encoding would make text, as they are read here.
+_SIGNATURES = {
+    "\x1f\udc8b": "gzip data; unpack it, or end its name in .gz",
+    "BZh": "bzip2 data; unpack it, or end its name in .bz2",
+    "\udcfd7zXZ": "xz data; unpack it, or end its name in .xz",
+    "(\udcb5/\udcfd": "Zstandard data; unpack it",
+    "PK\x03\x04": "a zip archive or an Office document; unpack it, or save it as plain text",
+}
 
 
 def files_in(path: Path, suffixes: Collection[str]) -> list[Path]:
@@ -57,43 +52,40 @@ def files_in(path: Path, suffixes: Collection[str]) -> list[Path]:
     return files
 
 
-def read_lines(path: Path, encoding: str | None = None, *, compose: bool = True) -> Iterator[str]:
+def read_lines(
+    path: Path, encoding: str | None = None, *, compose: bool = True, any_length: bool = False
+) -> Iterator[str]:
     """Each line, with its newline. With `compose`, accents are composed (NFC)."""
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    number, name = 0, encoding or "UTF-8"
+    name = encoding or "UTF-8"
+    options = {"encoding": encoding or "utf-8-sig", "errors": "surrogateescape"}
     try:
-        with (
-            file_errors(path),
-            opener(path, "rt", encoding=encoding or "utf-8-sig", errors="surrogateescape") as file,
-        ):
-            for number, line in enumerate(iter(partial(file.readline, MAX_LINE + 2), ""), 1):
-                if len(line) > MAX_LINE + line.endswith("\n"):
-                    raise InputError(f"{path}:{number}: a line may hold {MAX_LINE:,} characters")
+        with file_errors(path), open_text(path, "rt", **options) as file:
+            for number, line in enumerate(iter(partial(file.readline, MAX_LINE + 1), ""), 1):
+                if len(line) > MAX_LINE and not line.endswith("\n") and "\0" not in line:
+                    if not any_length:
+                        raise InputError(
+                            f"{path}:{number}: a line may hold {MAX_LINE:,} characters; "
+                            "only a plain text file may have longer ones"
+                        )
+                    line += file.readline()
                 if "\0" in line or (not line.isascii() and _NOT_TEXT.search(line)):
-                    cause = "a NUL character" if "\0" in line else "bytes of another encoding"
-                    raise InputError(
-                        f"{path}:{number}: not {name} text, as it holds {cause}; {_ADVICE}"
-                    )
+                    raise InputError(f"{path}:{number}: not {name} text, as it holds {_why(line)}")
                 yield unicodedata.normalize("NFC", line) if compose else line
     except (LookupError, UnicodeError) as error:
         raise InputError(f"{path}: cannot be read as {name} ({error})") from None
-    except (EOFError, zlib.error) as error:
-        raise InputError(f"{path}:{number + 1}: damaged gzip data ({error})") from None
 
 
-def read_corpus(
-    path: Path, split: Split, encoding: str | None = None, *, unit: TextUnit = "line"
-) -> Texts:
-    """A file or a folder of `.txt` files. Each text gains an end word."""
-    files = (read_lines(file, encoding) for file in files_in(path, [".txt"]))
-    parts = (text for lines in files for text in _texts(lines, unit))
-    texts = Texts.split(filter(None, map(str.strip, parts)), split, end=True)
-    if not len(texts):
-        raise InputError(f"{path}:1: there is no text")
-    return texts
+def _why(line: str) -> str:
+    """What a line holds in place of text, and what to do about it."""
+    for signature, description in _SIGNATURES.items():
+        if line.startswith(signature):
+            return description
+    cause = "a NUL character" if "\0" in line else "bytes of another encoding"
+    return f"{cause}; {_ADVICE}"
 
 
-def _texts(lines: Iterable[str], unit: TextUnit) -> Iterable[str]:
-    if unit == "paragraph":
-        return (" ".join(group) for _, group in groupby(map(str.strip, lines), bool))
-    return ["".join(lines)] if unit == "file" else lines
+def cell_text(value: object) -> str:
+    """A value from JSON or a workbook, as trimmed text with its accents composed."""
+    text = "" if value is None or isinstance(value, list | dict) else str(value)
+    text.encode()  # JSON can spell half a surrogate pair, which is not text.
+    return unicodedata.normalize("NFC", text.strip())

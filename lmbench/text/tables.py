@@ -5,13 +5,15 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice, zip_longest
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from lmbench.errors import InputError
+from lmbench.text.compression import suffix
 from lmbench.text.layouts import QuotingError, Rows, json_objects, layouts
 from lmbench.text.places import Place
-from lmbench.text.reading import suffix
+from lmbench.text.workbooks import ERROR_VALUES, Uncomputed, cell_name
 
 TABLE_SUFFIXES = (".jsonl", ".csv", ".tsv", ".xlsx")
 HEADER_WITHIN = 50
@@ -34,6 +36,13 @@ class Record:
         return self.cells[self.columns[role]] if role in self.columns else ""
 
 
+class _Table(NamedTuple):
+    header_line: int
+    header: list[str]
+    rows: Rows
+    """Those below the header."""
+
+
 def read_records(
     path: Path,
     required: Columns,
@@ -46,16 +55,18 @@ def read_records(
     """Every row that is not empty, as trimmed text. `hint` says how to name other columns."""
     if sheet is not None and suffix(path) != ".xlsx":
         raise InputError(f"{path}: only an .xlsx workbook has sheets")
+    roles = {**(optional or {}), **required}
     if suffix(path) == ".jsonl":
         rows = json_objects(path, encoding)
     else:
-        rows = _table(path, layouts(path, encoding, sheet), required, hint)
+        table = _table(path, layouts(path, encoding, sheet), required, hint)
+        rows = _below(path, table, roles)
     records = []
     found: dict[tuple[str, ...], dict[str, str]] = {}
     for line, cells in rows:
         names = tuple(cells)
         if names not in found:
-            found[names] = _find(names, {**(optional or {}), **required})
+            found[names] = _find(names, roles)
         record = Record(cells, found[names], Place(path, line))
         for role in required:
             if role not in record.columns:
@@ -87,14 +98,14 @@ def _find(names: Iterable[str], columns: Columns) -> dict[str, str]:
     }
 
 
-def _table(path: Path, readings: dict[str, Rows], required: Columns, hint: str) -> _Cells:
+def _table(path: Path, readings: dict[str, Rows], required: Columns, hint: str) -> _Table:
     """The right reading is the one in which the earliest row names the required columns."""
     tops, tables = [], {}
     for name, rows in readings.items():
         with suppress(QuotingError):
             for line, header in islice(rows, HEADER_WITHIN):
                 if len(_find(header, required)) == len(required):
-                    tables[name] = line, header, rows
+                    tables[name] = _Table(line, header, rows)
                     break
                 if any(header):
                     tops.append((line, header))
@@ -104,24 +115,51 @@ def _table(path: Path, readings: dict[str, Rows], required: Columns, hint: str) 
             "name one (--sheet NAME; in a task, sheet=NAME)"
         )
     if tables:
-        return _below(path, *min(tables.values(), key=lambda table: table[0]))
+        return min(tables.values(), key=lambda table: table.header_line)
     if not tops:
         raise InputError(f"{path}:1: there is no header row")
     line, header = min(tops, key=lambda top: (top[0], -len(top[1])))
     raise _missing(f"{path}:{line}", required, header, hint)
 
 
-def _below(path: Path, header_line: int, header: list[str], rows: Rows) -> _Cells:
+def _below(path: Path, table: _Table, roles: Columns) -> _Cells:
+    header_line, header, rows = table
     names = Counter(_plain(name) for name in header if name)
     if repeated := [name for name in header if names[_plain(name)] > 1]:
         raise InputError(f"{path}:{header_line}: two columns are called {repeated[0]!r}")
     width = max(column for column, name in enumerate(header, 1) if name)
     keys = [name or f"column {column}" for column, name in enumerate(header[:width], 1)]
+    used = sorted(keys.index(name) for name in _find(keys, roles).values())
     for line, row in rows:
         if any(row[width:]):
             raise InputError(
                 f"{path}:{line}: more cells than the header has names; "
                 "quote each cell that holds the separator, or name every column"
             )
-        if any(row) and row != header:
-            yield line, dict(zip_longest(keys, row[:width], fillvalue=""))
+        if not any(row) or row == header:
+            continue
+        cells = row[:width] + [""] * (width - len(row))
+        if _continues_header(path, table, line, cells, used):
+            continue
+        for column in used:
+            _check_value(path, line, column, cells[column])
+        yield line, dict(zip(keys, map(str, cells), strict=True))
+
+
+def _continues_header(
+    path: Path, table: _Table, line: int, cells: list[str], used: list[int]
+) -> bool:
+    """In a header of two rows, a name that is merged over both stands in the second too."""
+    if line != table.header_line + 1 or suffix(path) != ".xlsx":
+        return False
+    return all(cells[column] == table.header[column] for column in used)
+
+
+def _check_value(path: Path, line: int, column: int, cell: str) -> None:
+    if isinstance(cell, Uncomputed):
+        problem = "a formula with no stored value; open the workbook in a spreadsheet, and save it"
+    elif cell in ERROR_VALUES:
+        problem = f"the error {cell}; correct it, or remove the row"
+    else:
+        return
+    raise InputError(f"{path}:{line}: cell {cell_name(line, column + 1)} holds {problem}")

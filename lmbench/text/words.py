@@ -4,11 +4,11 @@ import hashlib
 import re
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import count
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -23,21 +23,30 @@ Words = tuple[str, ...]
 
 _LETTER = r"[\w--[\p{Han}\p{Hiragana}]]"
 _WORD = rf"{_LETTER}+(?:(?:['\u2019]|(?<=\d)[.,](?=\d)){_LETTER}+)*"
+_LONG_TEXT = 1_000_000
 
 
 @cache
-def _splitter(split: Split) -> Callable[[str], list[str]]:
+def _pattern(split: Split) -> Any:
     if split == "whitespace":
-        return re.compile(r"\s*+\S+").findall
+        return re.compile(r"\s*+\S+")
     import regex
 
     word = rf"\s*+(?:{UNKNOWN}|{_WORD}|\X)" if split == "words" else rf"{UNKNOWN}|\X"
-    return regex.compile(word, regex.VERSION1).findall
+    return regex.compile(word, regex.VERSION1)
 
 
 def split_words(text: str, split: Split = "words") -> list[str]:
     """The words of the trimmed text, each with the whitespace before it."""
-    return _splitter(split)(text.strip())
+    words: list[str] = _pattern(split).findall(text.strip())
+    return words
+
+
+def _each_word(text: str, split: Split) -> Iterable[str]:
+    """A list is quicker, but for a whole corpus on one line it would take gigabytes."""
+    if len(text) < _LONG_TEXT:
+        return split_words(text, split)
+    return (match[0] for match in _pattern(split).finditer(text.strip()))
 
 
 def open_ended(words: Iterable[str]) -> list[bool]:
@@ -70,20 +79,21 @@ class Texts:
     ids: Ragged
 
     @classmethod
-    def of(cls, rows: Iterable[Sequence[str]], *, end: bool = False) -> Self:
+    def of(cls, rows: Iterable[Iterable[str]], *, end: bool = False) -> Self:
         """From words that carry their own spacing. With `end`, each text gains `END`."""
         index: dict[str, int] = defaultdict(count().__next__)
         number = index.__getitem__
         ending = [number(END)] if end else []
         ids, lengths = array("i"), array("q")
         for row in rows:
-            ids.fromlist([*map(number, row), *ending])
-            lengths.append(len(row) + end)
+            numbers = [*map(number, row), *ending]
+            ids.fromlist(numbers)
+            lengths.append(len(numbers))
         return cls(list(index), Ragged(np.asarray(ids), np.asarray(lengths)))
 
     @classmethod
     def split(cls, texts: Iterable[str], split: Split = "words", *, end: bool = False) -> Self:
-        return cls.of((split_words(text, split) for text in texts), end=end)
+        return cls.of((_each_word(text, split) for text in texts), end=end)
 
     @classmethod
     def spelled(cls, rows: Iterable[Sequence[str]], *, end: bool = False) -> Self:

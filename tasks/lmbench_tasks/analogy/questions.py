@@ -9,7 +9,7 @@ import numpy as np
 
 from lmbench.api import ALL, InputError, Measurement, NotApplicableError, Slice, Subject, Tally
 from lmbench.kinds import credit, fingerprint, group
-from lmbench.text import Floats, Place, Words, read_lines
+from lmbench.text import Floats, Place, Words, check_labels, read_lines
 
 SIMILARITIES_AT_ONCE = 2**22
 
@@ -41,17 +41,20 @@ class Questions:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        questions = []
+        questions, sections = [], []
         slices: tuple[Slice, ...] = (ALL,)
         for number, line in enumerate(map(str.strip, read_lines(path)), 1):
             if line.startswith(":"):
-                slices = (ALL, Slice.of(section=line[1:].strip()))
+                section = line[1:].strip()
+                sections.append((section, Place(path, number)))
+                slices = (ALL, Slice.of(section=section))
             elif len(words := tuple(line.split())) == 4:
                 questions.append(Question(words, slices, Place(path, number)))
             elif words:
                 raise InputError(f"{path}:{number}: expected four words or `: section`")
         if not questions:
             raise InputError(f"{path}:1: there are no analogies")
+        check_labels("section", sections)
         return cls(questions)
 
     def __iter__(self) -> Iterator[Question]:
