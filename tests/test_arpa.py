@@ -1,5 +1,7 @@
+import bz2
 import csv
 import gzip
+import lzma
 import math
 from contextlib import suppress
 
@@ -46,6 +48,8 @@ def log10(path, text):
     [
         ("m.arpa", ODD),
         ("m.arpa.gz", gzip.compress(ODD.encode(), mtime=0)),
+        ("m.arpa.bz2", bz2.compress(ODD.encode())),
+        ("m.arpa.xz", lzma.compress(ODD.encode())),
         ("m.arpa", "\ufeffMade by hand" + ODD.replace("\n", " \r\n").replace("\t", "  ")),
     ],
 )
@@ -66,6 +70,19 @@ def test_back_off_by_hand(write, name, content):
         ("a b a", "a c a", ":17: 'c' is not among"),
         ("-1\t</s>", "-1\tb", ":11: this n-gram is listed twice"),
         ("\\end\\", "", r":18: expected \\end"),
+        ("\\end\\", "\\end\\\n\\data\\", ":20: expected nothing after"),
+        ("-2\tb", "2\tb", ":11: a log-probability cannot be positive"),
+        ("0.125", "-inf", ":10: not a logarithm"),
+        ("a b a", "a b a\t-1", ":17: the highest order has no back-off"),
+        ("<s>", "c", ": <s> is not among the 1-grams"),
+        ("</s>", "c", ": </s> is not among the 1-grams"),
+        ("\n\\data", "iARPA\n\\data", ":1: .* IRSTLM's iARPA; .* compile-lm"),
+        (
+            "\n\\data",
+            "mmap lm http://kheafield.com/code format version 5\n\0",
+            ":1: .* KenLM binary",
+        ),
+        ("\n\\data", "# lmbench --split bytes\n\\data", ":1: unknown split 'bytes'"),
     ],
 )
 def test_damage_is_named_with_its_line(write, cli, old, new, message):
@@ -101,6 +118,56 @@ def test_kenlm_scores_an_export_as_we_do(write, tmp_path, name):
     theirs, ours = kenlm.Model(str(tmp_path / "m.arpa")), build(name, lines[50:])
     expected = [score for line in lines[:50] for score, *_ in theirs.full_scores(line)]
     assert logprobs(ours, *lines[:50], end=True) / math.log(10) == pytest.approx(expected, abs=1e-5)
+
+
+def with_words(*words):
+    """`ODD` with more unigrams, of log10 probability -3, -4 and so on."""
+    lines = "".join(f"-{n}\t{word}\n" for n, word in enumerate(words, 3))
+    return ODD.replace("1=4", f"1={4 + len(words)}").replace("-2\tb\n", f"-2\tb\n{lines}")
+
+
+def test_the_unknown_word_may_be_in_capitals(write):
+    assert log10(write("m.arpa", with_words("<UNK>")), "b z <UNK>")[1:3] == pytest.approx([-3, -3])
+    both = write("m.arpa", with_words("<unk>", "<UNK>"))
+    assert log10(both, "b z <UNK>")[1:3] == pytest.approx([-3, -4])
+
+
+def test_capital_unk_scores_as_in_kenlm(shared):
+    assert log10(shared / "faults/capital-unk.arpa", "b zz a").sum() == pytest.approx(-3.55)
+
+
+def test_accents_match_however_the_file_spells_them(write):
+    path = write("m.arpa", with_words("e\u0301", "o\u0308", "ö").replace("a b a", "a b e\u0301"))
+    assert log10(path, "a b é é ö")[2:5] == pytest.approx([-0.0625, -3, -5])
+
+
+@pytest.mark.parametrize("name", ["m.arpa", "m.arpa.xz"])
+def test_an_export_records_its_split(write, cli, name):
+    text = write("t.txt", "a well-known cat.\nthe cat, too\n")
+    cli("train", "-m", "ngram", "--train", text, "--split", "whitespace", "-o", name)
+    [trained, _] = lmbench.score("ngram", text, train=text, split="whitespace")
+    [read, _] = lmbench.score(f"arpa:{name}", text)
+    assert [word.word for word in read.words] == ["a", " well-known", " cat."]
+    assert read.logprob == pytest.approx(trained.logprob)
+    with pytest.raises(InputError, match="trained with --split whitespace, not words"):
+        lmbench.score(f"arpa:{name}", text, split="words")
+    with pytest.raises(InputError, match="made with --split whitespace, not words"):
+        lmbench.score(f"arpa:{name},split=words", text)
+
+
+def test_foreign_words_that_the_split_cannot_produce_stop_only_real_text(write, cli):
+    write("m.arpa", with_words("<UNK>", "no\u00a0break", "well-known"))
+    write("t.txt", "a well-known b")
+
+    def run(model, *options, task="perplexity:t.txt"):
+        return cli("run", "-m", model, "-t", task, *options)
+
+    for stopped in run("arpa:m.arpa"), cli("score", "-m", "arpa:m.arpa", "t.txt"):
+        assert stopped.status == 2
+        assert "'well-known'. Give --split whitespace" in stopped.err
+    assert run("arpa:m.arpa", "--split=whitespace").status == 0
+    assert run("arpa:m.arpa,split=words").status == 0
+    assert run("arpa:m.arpa", task="agreement:1,steps=1").status == 0
 
 
 def test_text_that_spells_a_marker_is_not_exported_as_one(write, cli):

@@ -1,9 +1,12 @@
+import gzip
 import json
+from dataclasses import dataclass
 
 import pytest
 
 import lmbench
 from lmbench import InputError
+from lmbench.api import ModelSpec, State, hookimpl
 
 
 @pytest.fixture
@@ -49,6 +52,68 @@ def test_saving_overwrites_only_a_model_and_only_when_asked(cli, text, write):
     )
     assert cli("score", "-m", "arpa:m.arpa.gz", text).status == 0
     assert notes.read_text() == "mine"
+
+
+@dataclass(frozen=True)
+class NoOptions:
+    pass
+
+
+class Exporter:
+    """A family that is written as `.vec`, and counts how often it is trained."""
+
+    def __init__(self, **declared):
+        self.declared, self.trainings = declared, []
+
+    @hookimpl
+    def lmbench_models(self):
+        def build(options, training):
+            self.trainings.append(training)
+            return "model"
+
+        return [ModelSpec("mine", "", NoOptions, build, **self.declared)]
+
+    @hookimpl
+    def lmbench_score(self, requests):
+        return [[-1.0] * len(request.target) for request in requests]
+
+    @hookimpl
+    def lmbench_export(self, suffix):
+        return ["cat 1 0\n"] if suffix == ".vec" else None
+
+
+class Saver(Exporter):
+    @hookimpl
+    def lmbench_save(self):
+        return State({}, {})
+
+
+def test_the_plugin_decides_what_it_exports(tmp_path, text):
+    def train(name, plugin):
+        lmbench.train("mine", text, out=tmp_path / name, plugins=[plugin])
+        return tmp_path / name
+
+    assert train("m.vec", Exporter()).read_text() == "cat 1 0\n"
+    assert gzip.decompress(train("m.vec.gz", Saver()).read_bytes()) == b"cat 1 0\n"
+    for folder in "mine-0.5", "mine.best":
+        assert (train(folder, Saver()) / "model.json").is_file()
+    with pytest.raises(InputError, match=r"cannot be written as \.onnx"):
+        train("m.onnx", Exporter())
+
+
+@pytest.mark.parametrize(
+    ("name", "declared", "message"),
+    [
+        ("m.onnx", {"exports": (".vec",)}, "cannot be written as .onnx"),
+        ("mine-0.5", {}, "cannot be saved"),
+        ("train.txt", {}, "give --overwrite"),
+    ],
+)
+def test_a_destination_is_refused_before_training(tmp_path, text, name, declared, message):
+    plugin = Exporter(**declared)
+    with pytest.raises(InputError, match=message):
+        lmbench.train("mine", text, out=tmp_path / name, plugins=[plugin])
+    assert plugin.trainings == []
 
 
 def test_a_full_disk_leaves_the_earlier_model(tmp_path, text, monkeypatch):

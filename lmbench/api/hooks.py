@@ -9,7 +9,7 @@ import pluggy
 from lmbench.api.models import Description, ModelSpec, State
 from lmbench.api.requests import Requests, Scores
 from lmbench.api.tasks import TaskSpec
-from lmbench.text import Floats, Vocabulary
+from lmbench.text import Floats, Split, Vocabulary
 
 hookimpl = pluggy.HookimplMarker("lmbench")
 _hookspec = pluggy.HookspecMarker("lmbench")
@@ -73,5 +73,8 @@ def lmbench_load(options: Any, state: State, device: str) -> object | None:
 
 
 @_routed
-def lmbench_export(model: Any, suffix: str) -> Iterable[str] | None:
-    """The model as the text of a file with this suffix, such as `.arpa`."""
+def lmbench_export(model: Any, suffix: str, split: Split) -> Iterable[str] | None:
+    """The model as the text of a file with this suffix, such as `.arpa`; None for other suffixes.
+
+    `split` is the one that made its words, for a format that can record it.
+    """

@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 
 from lmbench.api.rows import Budget, Rows
 from lmbench.errors import InputError
+from lmbench.text import Ragged, Split, Texts, spans
 
 O = TypeVar("O")  # noqa: E741
 
 DEV_SHARE, DEV_BLOCKS, MAX_DEV_WORDS = 0.05, 10, 50_000
-FEWEST_ROWS = 5
+FEWEST_ROWS, FEWEST_WORDS = 5, 2000
+"""Training text with less than both of these has none to spare."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,10 @@ class Properties:
     """It is an encoder-decoder."""
     weights: str = ""
     """What identifies pretrained weights that no option names as a file, such as a commit."""
+    split: Split | None = None
+    """The split that made a pretrained model's words. It is the default, and another an error."""
+    unsplittable: tuple[tuple[Split, str], ...] = ()
+    """If `split` is unknown: each that cannot have made its words, with a reason to print."""
 
 
 @dataclass(frozen=True)
@@ -59,18 +65,31 @@ class Training:
         """Rows to fit and rows to tune on: `dev`, or else a share of `train`.
 
         The share is taken in blocks, since neighbouring lines have more words in common than a
-        test text has with them. Text too short to spare a line serves as both.
+        test text has with them. A few long texts each give their tail, and text too short to spare
+        anything serves as both.
         """
         rows = self.rows
         if self.dev is not None:
             return rows, self.dev
-        size = len(rows)
+        size, words = len(rows), len(rows.texts.ids.values)
+        share = min(DEV_SHARE, MAX_DEV_WORDS / max(words, 1))
         if size < FEWEST_ROWS:
-            return rows, rows
-        share = max(min(DEV_SHARE, MAX_DEV_WORDS / len(rows.texts.ids.values)), 1 / size)
+            is_long_text = words >= FEWEST_WORDS and rows.sources is None and rows.labels is None
+            return _without_tails(rows.texts, share) if is_long_text else (rows, rows)
+        share = max(share, 1 / size)
         blocks = min(DEV_BLOCKS, max(int(share * size), 1))
         held = np.arange(size) * blocks / size % 1 >= 1 - share - 1e-9
         return rows.take(np.flatnonzero(~held)), rows.take(np.flatnonzero(held))
+
+
+def _without_tails(texts: Texts, share: float) -> tuple[Rows, Rows]:
+    """The texts less this share of their last words, and those words. Both keep the end word."""
+    ids = texts.ids
+    ends = ids.starts + ids.lengths - 1
+    spared = (share * ids.lengths).astype(np.int64)
+    tails = ids.cut(ends - spared, spared + 1).take(np.flatnonzero(spared))
+    heads = Ragged(np.delete(ids.values, spans(ends - spared, spared)), ids.lengths - spared)
+    return Rows(Texts(texts.lexicon, heads)), Rows(Texts(texts.lexicon, tails))
 
 
 @dataclass(frozen=True)
@@ -84,6 +103,8 @@ class ModelSpec(Generic[O]):
     properties: Properties | Callable[[O], Properties] = Properties()
     devices: tuple[str, ...] = ("cpu",)
     """Kinds of device, best first: `--device auto` takes the first that is present."""
+    exports: tuple[str, ...] | None = None
+    """The suffixes that `lmbench_export` writes, so that others can be refused before training."""
 
 
 @dataclass(frozen=True)

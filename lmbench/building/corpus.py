@@ -12,6 +12,9 @@ from lmbench.text import Split, TextUnit, read_corpus
 
 PathLike = str | Path
 
+_UNITS: dict[bool | None, TextUnit | None] = {True: "paragraph", False: "line", None: None}
+"""What one text is, by `unwrap`."""
+
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
@@ -29,17 +32,18 @@ class Corpus:
         encoding: str | None,
         unwrap: bool | None,
     ) -> Self:
-        """By default, text is split as it was for the saved models, or else into Unicode words."""
+        """By default, text is split as it was for the trained models, or else into words."""
         if split is not None and split not in get_args(Split):
             raise unknown("split", split, get_args(Split))
         if dev is not None and train is None:
             raise InputError("--dev needs --train")
-        for label, own in {m.label: m.saved.manifest.split for m in models if m.saved}.items():
+        for model in models:
+            own = model.saved.manifest.split if model.saved else model.properties.split
             split = split or own
-            if split != own:
-                raise InputError(f"{label} was trained with --split {own}, not {split}")
+            if own not in (None, split):
+                raise InputError(f"{model.label} was trained with --split {own}, not {split}")
         rule = split or "words"
-        unit: TextUnit = "paragraph" if unwrap else "line"
+        unit = _UNITS[unwrap]
         rows = [
             None if path is None else Rows(read_corpus(Path(path), rule, encoding, unit=unit))
             for path in (train, dev)
@@ -47,5 +51,8 @@ class Corpus:
         return cls(rule, *rows)
 
     def require(self, model: Model, purpose: str) -> None:
+        """Refuse a model that cannot be used on real text with this corpus and its split."""
         if self.train is None and model.properties.needs_text and not model.properties.pretrained:
             raise InputError(f"{model.label} must be trained for {purpose}: give --train FILE")
+        if reason := dict(model.properties.unsplittable).get(self.split):
+            raise InputError(f"{model.label} does not fit --split {self.split}: {reason}")

@@ -1,6 +1,5 @@
 """`lmbench train`: train once, and keep the model."""
 
-import gzip
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -10,11 +9,9 @@ from lmbench.building.corpus import Corpus, PathLike
 from lmbench.building.naming import ModelLike, one_model
 from lmbench.errors import InputError
 from lmbench.files import check_writable, replacing
-from lmbench.registry import Built, Model, Task, check_destination
+from lmbench.registry import Model, Task, check_destination
 from lmbench.runner.trials import Trial
-from lmbench.text import Split, suffix
-
-EXPORTS = (".arpa",)
+from lmbench.text import Split, open_text, suffix, uncompressed
 
 
 def train(
@@ -34,11 +31,14 @@ def train(
 ) -> Description:
     """Train on a text, or on the rows of a generated `task`, and write the model to `out`.
 
-    `out` is a folder for `saved:`, or a file that ends in `.arpa` or `.arpa.gz`.
+    `out` is a folder for `saved:`, or a file that the plugin exports, such as `model.arpa.gz`.
     """
     check_seed(seed)
     chosen, path = one_model(model, plugins), Path(out)
-    _check(chosen, path, overwrite)
+    if _may_export(chosen, path):
+        _check_file(path, overwrite)
+    else:
+        _check_folder(chosen, path, overwrite)
     if task is not None and train is not None:
         raise InputError("give --train or --task, not both")
     corpus = Corpus.read([chosen], train, dev, split, encoding, unwrap)
@@ -53,33 +53,45 @@ def train(
         built = build(chosen, corpus, seed, device, episode)
     except NotApplicableError as lack:
         raise InputError(f"{chosen.label}: {lack}; train it with --task") from None
-    if suffix(path) in EXPORTS:
-        _export(built, path)
-    else:
-        check_destination(path, overwrite=overwrite)  # Training is long enough for files to appear.
+    text = None
+    if _may_export(chosen, path):
+        text = chosen.call("export", model=built.built, suffix=suffix(path), split=corpus.split)
+    if text is None:
+        _check_folder(chosen, path, overwrite)  # Training is long enough for files to appear.
         built.save(path, corpus.split)
+    else:
+        _check_file(path, overwrite)
+        with replacing(path) as draft, open_text(draft, "wt", encoding="utf-8", newline="\n") as to:
+            to.writelines(text)
     return built.description
 
 
-def _check(model: Model, path: Path, overwrite: bool) -> None:
-    if suffix(path) not in EXPORTS:
-        if not model.implements("save"):
-            raise InputError(f"{model.label} cannot be saved")
-        check_destination(path, overwrite=overwrite)
-    elif not model.implements("export"):
-        raise InputError(
-            f"{model.label} cannot be written as {suffix(path)}; name a folder instead"
-        )
-    elif path.exists() and not overwrite:
+def _may_export(model: Model, path: Path) -> bool:
+    """Whether the plugin is to be offered the suffix. If it declines, the path names a folder."""
+    if not model.implements("export") or path.is_dir():
+        return False
+    if model.spec.exports is not None:
+        return suffix(path) in model.spec.exports
+    return _has_suffix(path)
+
+
+def _has_suffix(path: Path) -> bool:
+    """The `.5` of `lstm-0.5` is none."""
+    return suffix(path)[1:2].isalpha()
+
+
+def _check_file(path: Path, overwrite: bool) -> None:
+    if path.exists() and not overwrite:
         raise InputError(f"{path}: it exists; give --overwrite to replace it")
-    else:
-        check_writable(path)
+    check_writable(path)
 
 
-def _export(built: Built, path: Path) -> None:
-    text = built.model.call("export", model=built.built, suffix=suffix(path))
-    if text is None:
-        raise InputError(f"{built.model.label} cannot be written as {suffix(path)}")
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    with replacing(path) as draft, opener(draft, "wt", encoding="utf-8", newline="\n") as file:
-        file.writelines(text)
+def _check_folder(model: Model, path: Path, overwrite: bool) -> None:
+    can_save = model.implements("save")
+    names_a_file = path.is_file() or suffix(path) == ".arpa" or uncompressed(path) != path
+    if _has_suffix(path) and (names_a_file or not can_save):
+        advice = "; name a folder instead" if can_save else ""
+        raise InputError(f"{model.label} cannot be written as {suffix(path)}{advice}")
+    if not can_save:
+        raise InputError(f"{model.label} cannot be saved")
+    check_destination(path, overwrite=overwrite)

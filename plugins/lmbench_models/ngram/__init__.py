@@ -1,12 +1,13 @@
 """Counting: n-gram models, trained here or read from an ARPA file."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from lmbench.api import (
     Description,
+    InputError,
     ModelSpec,
     Properties,
     Requests,
@@ -17,7 +18,7 @@ from lmbench.api import (
     option,
     required,
 )
-from lmbench.text import Vocabulary
+from lmbench.text import Split, Vocabulary, split_words
 from lmbench_models.ngram import arpa
 from lmbench_models.ngram.model import MAX_ORDER, BackoffModel
 from lmbench_models.ngram.smoothing import Smoothing, estimate
@@ -34,11 +35,46 @@ class Options:
 
 @dataclass(frozen=True)
 class ArpaOptions:
-    path: Path = required("an ARPA file, plain or gzipped")
+    path: Path = required("an ARPA file, plain or compressed")
+    split: Split | None = option(None, "the --split to use, if the file records none")
 
 
 def _train(options: Options, training: Training) -> BackoffModel:
     return estimate(training, options.order, options.smoothing, options.delta).on(training.device)
+
+
+def _file_properties(options: ArpaOptions) -> Properties:
+    header, words = arpa.outline(options.path)
+    if header.split and options.split not in (None, header.split):
+        raise InputError(
+            f"{options.path} was made with --split {header.split}, not {options.split}"
+        )
+    split = header.split or options.split
+    return Properties(
+        normalised=False,  # A file may hold any numbers, and pruned ones do not sum to one.
+        window=len(header.sizes) - 1,
+        pretrained=True,
+        split=split,
+        unsplittable=() if split else tuple(_unsplittable(words)),
+    )
+
+
+def _unsplittable(words: Sequence[str]) -> Iterator[tuple[Split, str]]:
+    """Each split that would cut one of these words in two, with what to tell the user."""
+    # Other toolkits leave no-break spaces within words, which says nothing about their split.
+    unspaced = [word for word in words if len(word.split()) == 1]
+    examples = {
+        split: next((word for word in unspaced if len(split_words(word, split)) > 1), None)
+        for split in get_args(Split)
+    }
+    fitting = " or ".join(split for split, example in examples.items() if example is None)
+    for split, example in examples.items():
+        if example is not None:
+            reason = (
+                f"it has words that this cannot produce, such as {example!r}. Give --split "
+                f"{fitting}, or arpa:FILE,split={split} to do without those words"
+            )
+            yield split, reason
 
 
 @hookimpl
@@ -50,16 +86,14 @@ def lmbench_models() -> list[ModelSpec[Any]]:
         _train,
         lambda options: Properties(window=options.order - 1),
         DEVICES,
+        exports=(".arpa",),
     )
     read = ModelSpec(
         "arpa",
         "An n-gram model from an ARPA file",
         ArpaOptions,
         lambda options, training: arpa.read(options.path).on(training.device),
-        # A file may hold any numbers, and pruned or hand-made ones do not sum to one.
-        lambda options: Properties(
-            normalised=False, window=arpa.order_of(options.path) - 1, pretrained=True
-        ),
+        _file_properties,
         DEVICES,
     )
     return [counted, read]
@@ -92,5 +126,5 @@ def lmbench_load(state: State, device: str) -> BackoffModel:
 
 
 @hookimpl
-def lmbench_export(model: BackoffModel, suffix: str) -> Iterable[str] | None:
-    return arpa.write(model.on("cpu")) if suffix == ".arpa" else None
+def lmbench_export(model: BackoffModel, suffix: str, split: Split) -> Iterable[str] | None:
+    return arpa.write(model.on("cpu"), split) if suffix == ".arpa" else None

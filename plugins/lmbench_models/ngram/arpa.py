@@ -2,16 +2,19 @@
 
 import math
 import re
+import unicodedata
 from array import array
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import count, islice
 from pathlib import Path
+from typing import cast, get_args
 
 import numpy as np
 
-from lmbench.api import InputError
-from lmbench.text import END, UNKNOWN, Floats, Ints, Vocabulary, read_lines
+from lmbench.api import InputError, unknown
+from lmbench.text import END, UNKNOWN, Floats, Ints, Split, Vocabulary, read_lines
 from lmbench_models.ngram.model import MAX_ORDER, BackoffModel
 
 START_MARK, END_MARK = "<s>", "</s>"
@@ -19,6 +22,16 @@ NEVER = -99
 """The log-probability by which the format means zero."""
 MISSING_UNKNOWN = -100
 """The log-probability of the unknown word in a file that lists none, as in KenLM."""
+ROUNDING = 1e-9
+"""How far above zero the logarithm of a certainty may have been written."""
+SPLIT_COMMENT = "# lmbench --split "
+"""KenLM allows comments before the header, and other toolkits any text."""
+OTHER_FORMATS = {
+    "mmap lm http://kheafield.com": "a KenLM binary; name the ARPA file that it was built from",
+    "iARPA": "IRSTLM's iARPA; convert it with compile-lm --text=yes",
+    "blmt": "an IRSTLM binary; convert it with compile-lm --text=yes",
+}
+"""By the start of their first line."""
 LINES_AT_ONCE = 2**16
 
 _Lines = Iterator[tuple[int, str]]
@@ -32,23 +45,81 @@ class _Section:
     lines: Ints
 
 
-def order_of(path: Path) -> int:
-    return len(_header(path, _lines(path)))
+@dataclass(frozen=True)
+class Header:
+    sizes: list[int]
+    """How many n-grams each order has."""
+    split: Split | None
+
+
+def outline(path: Path) -> tuple[Header, list[str]]:
+    """The header and the ordinary words, without reading the longer n-grams."""
+    lines = _lines(path)
+    header = _header(path, lines)
+    _, spellings = _unigrams(path, lines, header.sizes[0])
+    marks = {START_MARK, END_MARK, UNKNOWN, UNKNOWN.upper()}
+    return header, [spelling for spelling in spellings if spelling not in marks]
 
 
 def read(path: Path) -> BackoffModel:
     lines = _lines(path)
-    sizes = _header(path, lines)
-    ids = {END_MARK: Vocabulary.END_ID, UNKNOWN: Vocabulary.UNKNOWN_ID, START_MARK: -1}
-    sections = []
-    for order, size in enumerate(sizes, 1):
+    sizes = _header(path, lines).sizes
+    unigrams, spellings = _unigrams(path, lines, sizes[0])
+    vocabulary, ids = _number(spellings)
+    renumbered = np.array([ids[spelling] for spelling in spellings], np.int32)
+    sections = [replace(unigrams, words=renumbered[unigrams.words])]
+    for order, size in enumerate(sizes[1:], 2):
+        _expect(path, lines, f"\\{order}-grams:", sections[-1])
         sections.append(_section(path, lines, order, size, ids))
-        following = f"\\{order + 1}-grams:" if order < len(sizes) else "\\end\\"
-        number, line = next(lines, (sections[-1].lines.max(initial=0) + 1, ""))
-        if line != following:
-            raise InputError(f"{path}:{number}: expected {following} after {size} {order}-grams")
-    vocabulary = Vocabulary(word for word in ids if word not in {START_MARK, END_MARK})
-    return _tables(path, vocabulary, sections)
+    _expect(path, lines, "\\end\\", sections[-1])
+    if trailing := next(lines, None):
+        raise InputError(f"{path}:{trailing[0]}: expected nothing after \\end\\")
+    highest = sections[-1]
+    _refuse(path, highest.lines[highest.backoffs != 0], "the highest order has no back-off weights")
+    model = _tables(path, vocabulary, sections)
+    for mark in START_MARK, END_MARK:
+        if mark not in spellings:
+            raise InputError(
+                f"{path}: {mark} is not among the 1-grams; make the model with sentence markers"
+            )
+    return model
+
+
+def _unigrams(path: Path, lines: _Lines, size: int) -> tuple[_Section, list[str]]:
+    """The first section, and the spellings that its words are indices into."""
+    indices: dict[str, int] = defaultdict(count().__next__)
+    section = _section(path, lines, 1, size, indices)
+    return section, list(indices)
+
+
+def _number(spellings: list[str]) -> tuple[Vocabulary, dict[str, int]]:
+    """The vocabulary, and the id that each spelling in the file stands for."""
+    ids = {END_MARK: Vocabulary.END_ID, UNKNOWN: Vocabulary.UNKNOWN_ID, START_MARK: -1}
+    taken = set(spellings)
+    if not {UNKNOWN, UNKNOWN.upper()} <= taken:  # Beside <unk>, <UNK> is a word of the text.
+        ids[UNKNOWN.upper()] = Vocabulary.UNKNOWN_ID
+    words = [END, UNKNOWN]
+    for spelling in spellings:
+        if spelling not in ids:
+            # Accents are composed, as in text files. Of two spellings of a word, only one can be.
+            composed = unicodedata.normalize("NFC", spelling)
+            ids[spelling] = len(words)
+            words.append(spelling if composed in taken else composed)
+            taken.add(composed)
+    return Vocabulary(words), ids
+
+
+def _expect(path: Path, lines: _Lines, wanted: str, after: _Section) -> None:
+    number, line = next(lines, (after.lines.max(initial=0) + 1, ""))
+    if line != wanted:
+        size, order = after.words.shape
+        raise InputError(f"{path}:{number}: expected {wanted} after {size} {order}-grams")
+
+
+def _refuse(path: Path, numbers: Ints, problem: str) -> None:
+    """Stop at the first of these lines, if there is one."""
+    if len(numbers):
+        raise InputError(f"{path}:{numbers[0]}: {problem}")
 
 
 def _lines(path: Path) -> _Lines:
@@ -56,15 +127,30 @@ def _lines(path: Path) -> _Lines:
     return (entry for entry in numbered if entry[1])
 
 
-def _header(path: Path, lines: _Lines) -> list[int]:
-    """How many n-grams each order has. It reads up to the first unigram."""
-    if not any(line == "\\data\\" for _, line in islice(lines, 1000)):
-        raise InputError(f"{path}:1: not an ARPA file: there is no \\data\\ line")
+def _preamble(path: Path, lines: _Lines) -> Split | None:
+    """The split that the file records. It reads up to the header."""
+    split = None
+    for number, line in islice(lines, 1000):
+        if line == "\\data\\":
+            return split
+        for start, description in OTHER_FORMATS.items():
+            if line.startswith(start):
+                raise InputError(f"{path}:{number}: not an ARPA file, but {description}")
+        if line.startswith(SPLIT_COMMENT):
+            split = cast(Split, line.removeprefix(SPLIT_COMMENT))
+            if split not in get_args(Split):
+                raise InputError(f"{path}:{number}: {unknown('split', split, get_args(Split))}")
+    raise InputError(f"{path}:1: not an ARPA file: there is no \\data\\ line")
+
+
+def _header(path: Path, lines: _Lines) -> Header:
+    """It reads up to the first unigram."""
+    split = _preamble(path, lines)
     sizes: list[int] = []
     number = 1
     for number, line in lines:
         if line == "\\1-grams:" and sizes:
-            return sizes
+            return Header(sizes, split)
         if not (match := re.fullmatch(rf"ngram\s+{len(sizes) + 1}\s*=\s*([0-9]{{1,18}})", line)):
             raise InputError(
                 f"{path}:{number}: expected ngram {len(sizes) + 1}=COUNT or \\1-grams:"
@@ -75,7 +161,7 @@ def _header(path: Path, lines: _Lines) -> list[int]:
     raise InputError(f"{path}:{number}: the file ends within its header")
 
 
-def _section(path: Path, lines: _Lines, order: int, size: int, ids: dict[str, int]) -> _Section:
+def _section(path: Path, lines: _Lines, order: int, size: int, ids: Mapping[str, int]) -> _Section:
     words, logprobs, backoffs, numbers = array("i"), array("d"), array("d"), array("q")
     number = 0
     for number, line in islice(lines, size):
@@ -87,8 +173,6 @@ def _section(path: Path, lines: _Lines, order: int, size: int, ids: dict[str, in
                 raise ValueError
             logprobs.append(float(fields[0]))
             backoffs.append(float(fields[-1]) if len(fields) > order + 1 else 0.0)
-            if order == 1:
-                ids.setdefault(fields[1], len(ids) - 1)
             words.extend(map(ids.__getitem__, fields[1 : order + 1]))
         except ValueError:
             wanted = f"{order}-gram {len(numbers) + 1} of {size}"
@@ -99,10 +183,11 @@ def _section(path: Path, lines: _Lines, order: int, size: int, ids: dict[str, in
     if len(numbers) < size:
         raise InputError(f"{path}:{number}: the file ends within its {order}-grams")
     values = np.array([logprobs, backoffs])
-    if (wrong := ~(values < np.inf).all(0)).any():
-        raise InputError(f"{path}:{numbers[int(wrong.argmax())]}: not a logarithm")
+    at = np.asarray(numbers)
+    _refuse(path, at[np.isnan(values[0]) | ~np.isfinite(values[1])], "not a logarithm")
+    _refuse(path, at[values[0] > ROUNDING], "a log-probability cannot be positive")
     values = np.where(values == NEVER, -np.inf, values * math.log(10))
-    return _Section(np.asarray(words).reshape(-1, order), values[0], values[1], np.asarray(numbers))
+    return _Section(np.asarray(words).reshape(-1, order), values[0], values[1], at)
 
 
 def _tables(path: Path, vocabulary: Vocabulary, sections: list[_Section]) -> BackoffModel:
@@ -126,13 +211,15 @@ def _tables(path: Path, vocabulary: Vocabulary, sections: list[_Section]) -> Bac
     return BackoffModel(vocabulary, keys, logprobs, backoffs[:-1], {})
 
 
-def write(model: BackoffModel) -> Iterator[str]:
+def write(model: BackoffModel, split: Split | None = None) -> Iterator[str]:
     for word in model.vocabulary.words:
         if word in {START_MARK, END_MARK} or word.isspace():
             raise InputError(f"ARPA cannot hold the word {word!r}; save to a folder instead")
     marked = [END_MARK if word == END else word for word in model.vocabulary.words]
     names = np.array([*marked, START_MARK], object)
     listed = [np.flatnonzero(~np.isnan(logprobs)) for logprobs in model.logprobs]
+    if split:
+        yield f"{SPLIT_COMMENT}{split}\n"
     yield "\\data\\\n" + "".join(f"ngram {n}={len(ranks)}\n" for n, ranks in enumerate(listed, 1))
     for n, ranks in enumerate(listed):
         yield f"\n\\{n + 1}-grams:\n"
@@ -143,7 +230,7 @@ def write(model: BackoffModel) -> Iterator[str]:
                 rank, word = np.divmod(keys[rank], len(names))
                 words.append(names[word].tolist())
             columns = [
-                _log10(model.logprobs[n][part]),
+                _log10(np.minimum(model.logprobs[n][part], 0)),  # KenLM refuses even 1e-16.
                 map(" ".join, zip(*words[::-1], strict=True)),
             ]
             if n < len(model.backoffs):
