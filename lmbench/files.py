@@ -73,7 +73,13 @@ def to_json(document: object) -> str:
     return msgspec.json.format(msgspec.json.encode(strict(plain)), indent=1).decode() + "\n"
 
 
-def read_versioned(path: Path, kind: type[T], key: str, newest: int, what: str) -> T:
+def read_versioned(
+    path: Path,
+    kind: type[T],
+    key: str,
+    newest: int,
+    what: str,
+) -> T:
     """A JSON document whose `key` holds its format version."""
     try:
         with file_errors(path):

@@ -143,7 +143,7 @@ def test_json_and_out_give_the_same_strict_document(cli, write, tmp_path):
     assert result.out == (tmp_path / "r.json").read_text()
     [run] = result.json["runs"]
     assert (result.json["schema"], run["model"], run["task"], run["seed"]) == (
-        1,
+        2,
         "ngram:2,smoothing=mle",
         "perplexity:b.txt",
         0,
@@ -196,3 +196,49 @@ def test_a_terminal_gets_progress_bars():
 def test_a_negative_seed_is_refused(cli, write, command):
     result = cli(*command, "-m", "lstm", "--train", write("t.txt", "a b"), "--seed=-1")
     assert (result.status, "--seed must be from 0" in result.err) == (2, True)
+
+
+@pytest.mark.parametrize("style", ["json", "csv"])
+def test_what_a_plugin_prints_stays_out_of_the_results(plugin, style):
+    noisy = "    print('from Python')\n    os.write(1, b'from C')\n    import torch"
+    plugin.write_text("print('loading')\n" + plugin.read_text().replace("    import torch", noisy))
+    run = "run", "-mmine:8", "-t", SMALL, "--plugin", plugin, "--seeds=2", "-j2", "-f", style
+    done = lmbench_process(*run)
+    assert done.stdout.startswith({"json": "{", "csv": "model,"}[style])
+    for text in "loading", "from Python", "from C":
+        assert (text in done.stdout, text in done.stderr) == (False, True)
+
+
+@pytest.mark.parametrize("twice", ["--column a --column b", "--train t.csv --train u.csv"])
+def test_an_input_that_is_named_twice_is_not_dropped(cli, write, twice):
+    result = cli("score", write("t.csv", "a,b\nx,y"), "-muniform", *twice.split())
+    assert (result.status, "is given 2 times" in result.err) == (2, True)
+
+
+@pytest.mark.parametrize("style", ["table", "markdown", "latex", "csv"])
+def test_every_output_shows_how_large_each_model_is_and_how_it_was_trained(cli, style):
+    models = "-mlstm:8,layers=3,lr=0.0125,steps=17", "-mngram"
+    cli("run", *models, "-t", SMALL, "-tcopying:2,sets=2,steps=2", "--seeds=1", "-or.json")
+    results = lmbench.Results.load("r.json")
+    outputs = [
+        lmbench.format_results(results, style),
+        cli("compare", "r.json", *models, "-f", style).out,
+        *([] if style == "csv" else [cli("compare", "r.json", "r.json", "-f", style).out]),
+    ]
+    for out in outputs:
+        assert "layers" in out
+        for number in results.runs[0].parameters, 0.0125, 17:
+            assert f"{number}" in out.replace(",", "")
+
+
+def test_the_default_transformer_starts_from_random_weights():
+    [run] = lmbench.run("transformer:8,steps=1", SMALL, seeds=1).runs
+    assert run.provenance.options["init"] == "random"
+
+
+def test_the_share_of_unknown_words_stands_beside_a_summary_and_scores(cli, write):
+    write("train.txt", "a b")
+    write("test.txt", "x y z")
+    out = cli("run", "-mngram", "--train=train.txt", "-tperplexity:test.txt", "-t", SMALL).out
+    assert "75.0% unknown" in out.partition("summary")[2]
+    assert "100.0% of the words" in cli("score", "-mngram", "--train=train.txt", "test.txt").err

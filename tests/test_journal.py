@@ -10,12 +10,13 @@ import lmbench
 from lmbench import InputError, Results
 from lmbench.results import Run
 from lmbench.runner.journal import Journal
+from lmbench.runner.outfile import OutFile, claim
 from rigged import TASK, command, posix
 
 
 def test_a_large_file_saves_quick_runs_in_groups_and_slow_ones_at_once(tmp_path):
     out, bulk = tmp_path / "r.json", {"bulk": "x" * 2**22}
-    journal = Journal([Run("m", "t", seed, "pending") for seed in range(5)], out)
+    journal = Journal([Run("m", "t", seed, "pending") for seed in range(5)], OutFile(out, False))
     saved = []
     for seed, seconds in enumerate([0.01, 0.01, 5, 0.01]):
         journal.add(Run("m", "t", seed, details=bulk, seconds={"build": seconds}))
@@ -135,3 +136,48 @@ def test_a_closed_pipe_loses_no_result(tmp_path):
         process.stdout.close()
         assert process.stderr.read() == b""
     assert Results.load(tmp_path / "r.json").passed
+
+
+def test_a_rerun_keeps_the_earlier_file_until_a_command_ends_well(plugin, tmp_path, monkeypatch):
+    out, previous = tmp_path / "r.json", tmp_path / "r.json.previous"
+    lmbench.run("uniform", TASK, seeds=3, out=out)
+    finished = out.read_bytes()
+
+    def interrupted(steps, *_):
+        yield from islice(steps, 1)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr("lmbench.commands.run.track", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            lmbench.run("uniform", TASK, seeds=3, out=out)
+    assert [run.status for run in Results.load(out).runs] == ["ok", "pending", "pending"]
+    assert previous.read_bytes() == finished
+    lmbench.run("mine:8,lr=1e30", TASK, seeds=1, plugins=[plugin], out=out)
+    assert [run.status for run in Results.load(out).runs] == ["failed"]
+    assert previous.read_bytes() == finished
+    lmbench.run("ngram", TASK, out=out)
+    assert sorted(path.name for path in tmp_path.glob("*r.json*")) == ["r.json"]
+
+
+def test_a_second_command_may_not_write_the_same_file(tmp_path):
+    second = [sys.executable, "-m", "lmbench", "run", "-muniform", "-t", TASK, "-or.json"]
+    with claim(tmp_path / "r.json"):
+        refused = subprocess.run(second, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert (refused.returncode, "another lmbench is writing it" in refused.stderr) == (2, True)
+    subprocess.run(second, cwd=tmp_path, capture_output=True, check=True)
+
+
+@pytest.mark.parametrize("folder", [False, True])
+def test_resume_sees_new_labels_on_the_same_items(cli, write, folder):
+    found = []
+    for label in "old", "new":
+        write("set/p.csv", f"good,bad,paradigm\na,b,{label}")
+        write("q.txt", f": {label}\na b c d")
+        tasks = f"-tpairs:{'set' if folder else 'set/p.csv'}", "-tanalogy:q.txt"
+        train = "--train", write("t.txt", "a b c d")
+        document = cli(
+            "run", "-mlstm:8,steps=1", "--seeds=1", *train, *tasks, "-or.json", "--resume", "-fjson"
+        ).json
+        found.append([list(run["slices"][0]["by"].values()) for run in document["runs"]])
+    assert found == [[["old"]] * 2, [["new"]] * 2]

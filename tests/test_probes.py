@@ -184,8 +184,8 @@ def test_a_transformer_learns_to_copy():
     assert min(metrics[name] for metrics in trained for name in ("accuracy", "top_word")) >= 0.95
 
 
-def test_a_transformer_learns_recall_and_loses_it_further_up():
-    [run] = lmbench.run("transformer", 'recall:"2,8,48"', seeds=1).runs
+def test_a_structured_transformer_learns_recall_and_loses_it_further_up():
+    [run] = lmbench.run("transformer:init=structured", 'recall:"2,8,48"', seeds=1).runs
     accuracy = ladder(run, "pairs")
     assert min(accuracy[2], accuracy[8]) >= 0.9 > accuracy[48]
 

@@ -80,3 +80,15 @@ def test_items_and_mistakes_from_the_command_line(cli):
     assert far[0] == far[1]
     assert len(far[0]) == 5
     assert "distance 8" in cli("items", task).out
+
+
+def test_a_run_that_is_given_twice_counts_once():
+    a, b = (lmbench.run("ngram:2", "agreement:1,steps=2,sets=2", seed=seed) for seed in (0, 1))
+    assert lmbench.report([a, b, b, a]) == lmbench.report([a, b])
+
+
+def test_the_page_and_its_charts_show_each_models_size(results, tmp_path):
+    page = lmbench.report(results, figures=tmp_path)
+    assert '<th scope="col">learning rate</th>' in page
+    chart = (tmp_path / "1-agreement-accuracy-by-distance.svg").read_text("utf-8")
+    assert "layers 1, learning rate 0.006, steps 2" in chart

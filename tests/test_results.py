@@ -6,11 +6,9 @@ from scipy import stats
 
 import lmbench
 from lmbench import InputError, Results
-from lmbench.api import Slice, Tally
-from lmbench.results import Reach, Run, measure, metric
+from lmbench.api import ACCURACY, Slice, Tally
+from lmbench.results import Reach, Run, measure
 from lmbench.results.intervals import over_items, over_seeds
-
-ACCURACY = metric("accuracy")
 
 
 @pytest.mark.parametrize("right", [0, 1, 17, 40])
@@ -43,7 +41,7 @@ def test_reach_ends_at_the_first_fall(accuracies, expected):
     tallies = [
         Tally(Slice.of(depth=2**n), "accuracy", np.array([a])) for n, a in enumerate(accuracies)
     ]
-    measure(run, tallies[::-1], None)
+    measure(run, tallies[::-1], [ACCURACY])
     assert run.reach == {"depth": expected}
 
 
@@ -61,7 +59,7 @@ def test_a_result_file_reads_back_whole(tmp_path, write):
     ("content", "message"),
     [
         ('{"schema": 1, "ru', "damaged"),
-        ('{"schema": 2}', "newer"),
+        ('{"schema": 3}', "newer"),
         ('{"runs": [{}]}', r"\$.runs\[0\]"),
         ("[]", "damaged"),
     ],
@@ -69,3 +67,13 @@ def test_a_result_file_reads_back_whole(tmp_path, write):
 def test_a_bad_result_file_is_named(write, content, message):
     with pytest.raises(InputError, match=f"r.json: .*{message}"):
         Results.load(write("r.json", content))
+
+
+def test_groups_with_different_shortcuts_share_a_slice():
+    run, ones = Run("m", "t", 0), np.ones(2)
+    tallies = [
+        Tally(Slice(), "accuracy", ones, chance=0.5, shortcuts={rule: ones * right})
+        for rule, right in [("first", 1), ("last", 0)]
+    ]
+    measure(run, tallies, [ACCURACY])
+    assert (run.shortcut.rule, run.shortcut.accuracy) == ("first", 0.75)

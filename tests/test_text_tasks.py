@@ -28,7 +28,7 @@ def test_pairs_are_sliced_by_paradigm_and_wrong_ones_are_kept(write):
         "y": 0.25,
         "z": 0.5,
     }
-    assert run.parts["paradigm y"].wrong_items() == {0: "b a | *a b", 1: "a b | *a b"}
+    assert run.parts["paradigm y"].wrong_items() == {0: f"{pairs}:3", 1: f"{pairs}:4"}
     assert (run.counts["ties"], run.counts["unknown_words"]) == (2, 2)
 
 
@@ -81,3 +81,21 @@ def test_sling_whose_keys_vary_in_case(shared):
         "blocking_effect",
         "zai_le",
     ]
+
+
+@pytest.mark.parametrize("option", ["--train", "--dev"])
+@pytest.mark.parametrize("test", ["books/two.txt", "copy.txt"])
+def test_a_test_text_among_the_training_texts_is_refused(cli, write, option, test):
+    for name, text in [("books/one.txt", "a b"), ("books/two.txt", "c d"), ("copy.txt", "c d")]:
+        write(name, text)
+    train = ["--train", write("other.txt", "e")] if option == "--dev" else []
+    result = cli("run", "-mngram", *train, option, "books", "-t", f"perplexity:{test}")
+    assert (result.status, "tested on what it has learnt" in result.err) == (2, True)
+
+
+def test_the_same_text_named_twice_is_labelled(cli, write):
+    write("t.txt", "a b")
+    assert (
+        "(on its training text)"
+        in cli("run", "-mngram", "--train=./t.txt", "-tperplexity:t.txt").out
+    )

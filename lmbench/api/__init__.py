@@ -1,6 +1,7 @@
 """The contract between lmbench and its plugins."""
 
 from lmbench.api.hooks import hookimpl
+from lmbench.api.metrics import ACCURACY, TOP_STRING, TOP_WORD, Metric
 from lmbench.api.models import (
     Description,
     ModelSpec,
@@ -26,7 +27,10 @@ from lmbench.errors import InputError, NotApplicableError, unknown
 from lmbench.progress import track
 
 __all__ = [
+    "ACCURACY",
     "ALL",
+    "TOP_STRING",
+    "TOP_WORD",
     "Budget",
     "Description",
     "Episode",
@@ -34,6 +38,7 @@ __all__ = [
     "InputError",
     "Items",
     "Measurement",
+    "Metric",
     "ModelSpec",
     "NoOptions",
     "NotApplicableError",

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, Protocol, Self
 
+from lmbench.api.metrics import ACCURACY, TOP_STRING, TOP_WORD, Metric
 from lmbench.api.models import O, Properties
 from lmbench.api.requests import Requests, Scores
 from lmbench.api.rows import Budget, Rows
@@ -40,12 +41,17 @@ class Tally:
     """One for each item. NaN sets an item apart as too long for the model."""
     weights: Floats | None = None
     items: Sequence[object] = ()
-    """The items themselves, whose `str` shows what a model got wrong."""
+    """The items themselves, whose `str` shows what a model got wrong. One from a file should have
+    a `place`, a `lmbench.text.Place`, which the result file holds instead of its text."""
     chance: float | None = None
     shortcuts: Mapping[str, Floats] = field(default_factory=dict)
     """The outcomes that simple rules get on the same items."""
     shared: int | None = None
     """A model that reads no more than this many words cannot see the cue."""
+    by_word: tuple[Floats, Floats] | None = None
+    """The same outcomes by distinct word: the mean of each, and how often it counts.
+
+    With these, models that know different words can be compared on the words that both know."""
 
 
 @dataclass(frozen=True)
@@ -116,3 +122,5 @@ class TaskSpec(Generic[O]):
     episodes: Callable[[O, Setting], Sequence[Episode]]
     generated: bool | Callable[[O], bool] = True
     """Whether the items are drawn from the seed, rather than read from a file."""
+    metrics: Sequence[Metric] = (ACCURACY, TOP_WORD, TOP_STRING)
+    """Each metric that its tallies name. The default is those of the built-in kinds of item."""

@@ -18,15 +18,9 @@ app = typer.Typer(
 )
 
 
-def finish(output: str, *, passed: bool = True) -> None:
-    print(output, end="", flush=True)
-    if not passed:
-        raise typer.Exit(1)
-
-
 def _version(asked: bool) -> None:
     if asked:
-        finish(f"lmbench {lmbench.__version__}\n")
+        print(f"lmbench {lmbench.__version__}")
         raise typer.Exit
 
 

@@ -5,53 +5,60 @@ from typing import Annotated
 from typer import Argument, Option
 
 import lmbench
-from lmbench.cli.app import app, finish
+from lmbench.cli.app import app
+from lmbench.cli.command import Command, Output
 from lmbench.cli.options import SPEC, Device, Limit, Plugins, Seed, Style
 from lmbench.errors import log
 
 
-@app.command("list")
+@app.command("list", cls=Command)
 def list_names(
     name: Annotated[str | None, Argument(help="Show the options of this one.")] = None,
     style: Style = "table",
     plugin: Plugins = None,
-) -> None:
+) -> Output:
     """List the models and tasks."""
     from lmbench.render.listing import format_listing
 
-    finish(format_listing(lmbench.list(name, plugins=plugin or []), style, options=bool(name)))
+    return Output(
+        format_listing(lmbench.list(name, plugins=plugin or []), style, options=bool(name))
+    )
 
 
-@app.command()
+@app.command(cls=Command)
 def items(
     task: Annotated[str, Argument(metavar=SPEC, help="The task.")],
     seed: Seed = 0,
     limit: Limit = 3,
     style: Style = "table",
     plugin: Plugins = None,
-) -> None:
+) -> Output:
     """Show a task's test items."""
     from lmbench.render.items import format_items
 
-    finish(format_items(lmbench.items(task, seed=seed, limit=limit, plugins=plugin or []), style))
+    return Output(
+        format_items(lmbench.items(task, seed=seed, limit=limit, plugins=plugin or []), style)
+    )
 
 
-@app.command()
+@app.command(cls=Command)
 def check(
     model: Annotated[str, Argument(metavar=SPEC, help="The model to check.")],
     examples: Annotated[int, Option(min=1, help="Inputs to try in each check.")] = 25,
     device: Device = "auto",
     style: Style = "table",
     plugin: Plugins = None,
-) -> None:
+) -> Output:
     """Check that a model's scores and gradients are sound."""
     from lmbench.render.checks import format_verdicts
 
     verdicts = lmbench.check(model, device=device, examples=examples, plugins=plugin or [])
-    finish(format_verdicts(verdicts, style), passed=all(v.status != "failed" for v in verdicts))
+    return Output(
+        format_verdicts(verdicts, style), passed=all(v.status != "failed" for v in verdicts)
+    )
 
 
-@app.command()
+@app.command(cls=Command)
 def new(name: Annotated[str, Argument(help="The name of the model, and of its folder.")]) -> None:
     """Write a plugin package with a working model."""
     path = lmbench.new(name)

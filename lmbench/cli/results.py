@@ -6,13 +6,14 @@ from typing import Annotated
 from typer import Argument, Option
 
 import lmbench
-from lmbench.cli.app import app, finish
-from lmbench.cli.options import Limit, Style
+from lmbench.cli.app import app
+from lmbench.cli.command import Command, Output
+from lmbench.cli.options import Limit, Plugins, Style
 from lmbench.errors import log
 from lmbench.settings import GATE_LEVEL, GATE_MARGIN, FigureFormat
 
 
-@app.command()
+@app.command(cls=Command)
 def compare(
     base: Annotated[Path, Argument(help="The results to hold to.")],
     new: Annotated[Path | None, Argument(help="The results to judge.")] = None,
@@ -25,20 +26,21 @@ def compare(
         float, Option(help="The drop let pass where runs vary at random.")
     ] = GATE_MARGIN,
     style: Style = "table",
-) -> None:
+) -> Output:
     """Exit 1 if results got worse, or set two models side by side."""
     from lmbench.render.comparisons import format_comparison, format_contrast
 
     if model and len(model) == 2:
-        finish(format_contrast(lmbench.contrast(model[0], model[1], base, new), model, style))
-    elif new and not model:
+        return Output(
+            format_contrast(lmbench.contrast(model[0], model[1], base, new), model, style)
+        )
+    if new and not model:
         comparison = lmbench.compare(base, new, level=level, margin=margin)
-        finish(format_comparison(comparison, style), passed=comparison.passed)
-    else:
-        raise lmbench.InputError("give two result files, or give --model twice")
+        return Output(format_comparison(comparison, style), passed=comparison.passed)
+    raise lmbench.InputError("give two result files, or give --model twice")
 
 
-@app.command()
+@app.command(cls=Command)
 def report(
     results: Annotated[list[Path], Argument(help="Result files.")],
     out: Annotated[Path, Option("--out", "-o", help="The page to write.")] = Path("report.html"),
@@ -52,14 +54,16 @@ def report(
     log.info("wrote %s", out)
 
 
-@app.command()
+@app.command(cls=Command)
 def mistakes(
     results: Annotated[Path, Argument(help="A result file.")],
     model: Annotated[str | None, Option("--model", "-m", help="Only this model's.")] = None,
     limit: Limit = 3,
     style: Style = "table",
-) -> None:
+    plugin: Plugins = None,
+) -> Output:
     """Show the items that models got wrong."""
     from lmbench.render.items import format_items
 
-    finish(format_items(lmbench.mistakes(results, model=model, limit=limit), style))
+    found = lmbench.mistakes(results, model=model, limit=limit, plugins=plugin or [])
+    return Output(format_items(found, style))

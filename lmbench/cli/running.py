@@ -6,7 +6,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 import lmbench
-from lmbench.cli.app import app, finish
+from lmbench.cli.app import app
+from lmbench.cli.command import Command, Output
 from lmbench.cli.options import (
     SPEC,
     Dev,
@@ -25,7 +26,7 @@ from lmbench.errors import log
 from lmbench.settings import Unit
 
 
-@app.command()
+@app.command(cls=Command)
 def run(
     model: Annotated[
         list[str] | None, Option("--model", "-m", metavar=SPEC, help="Repeatable; or all.")
@@ -62,7 +63,7 @@ def run(
     resume: Annotated[bool, Option("--resume", help="Do only the runs that --out lacks.")] = False,
     style: Style = "table",
     plugin: Plugins = None,
-) -> None:
+) -> Output:
     """Run models on tasks."""
     from lmbench.runner.journal import UnsavedError
 
@@ -88,12 +89,11 @@ def run(
             resume=resume,
         )
     except UnsavedError as unsaved:
-        finish(lmbench.format_results(unsaved.results, style))
-        raise
-    finish(lmbench.format_results(results, style), passed=results.passed)
+        return Output(lmbench.format_results(unsaved.results, style), error=unsaved)
+    return Output(lmbench.format_results(results, style), passed=results.passed)
 
 
-@app.command()
+@app.command(cls=Command)
 def score(
     file: Annotated[Path, Argument(help="One text a line, or a CSV, TSV, JSONL or XLSX table.")],
     model: OneModel,
@@ -109,7 +109,7 @@ def score(
     device: Device = "auto",
     style: Style = "table",
     plugin: Plugins = None,
-) -> None:
+) -> Output:
     """Give the surprisal of each word."""
     texts = lmbench.score(
         model,
@@ -129,13 +129,18 @@ def score(
         log.warning(
             "%d texts are longer than the model's context, so a window slid over them", slid
         )
-    finish(lmbench.format_scores(texts, style, unit))
+    words = [word for text in texts for word in text.words]
+    if unknown := sum(word.unknown for word in words):
+        log.warning("%.1f%% of the words are unknown to %s", 100 * unknown / len(words), model)
+    return Output(lmbench.format_scores(texts, style, unit))
 
 
-@app.command("train")
+@app.command("train", cls=Command)
 def train_model(
     model: OneModel,
-    out: Annotated[Path, Option("--out", "-o", help="A folder for saved:DIR, or FILE.arpa[.gz].")],
+    out: Annotated[
+        Path, Option("--out", "-o", help="A folder for saved:DIR, or a file such as FILE.arpa.")
+    ],
     train: Train = None,
     task: Annotated[str | None, Option(metavar=SPEC, help="Train on this task's rows.")] = None,
     dev: Dev = None,

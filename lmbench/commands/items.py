@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from lmbench.api import Setting
+from lmbench.building.recovering import ItemTexts
 from lmbench.registry import Registry, Task
 from lmbench.results import Measured, Results, ResultsLike
 
@@ -39,16 +40,23 @@ def items(
     return shown
 
 
-def mistakes(results: ResultsLike, *, model: str | None = None, limit: int = 3) -> list[Mistake]:
-    """The first `limit` wrong items of each slice, or all that the file holds if it is 0."""
-    loaded = Results.of(results)
+def mistakes(
+    results: ResultsLike,
+    *,
+    model: str | None = None,
+    limit: int = 3,
+    plugins: Iterable[object] = (),
+) -> list[Mistake]:
+    """The first `limit` wrong items of each slice, or all that the file names if it is 0."""
+    loaded, texts = Results.of(results), ItemTexts([results], plugins)
     runs = loaded.runs if model is None else loaded.of_model(model)
     found = []
     for run in (run for run in runs if run.chosen):
         parts = {name: part for name, part in run.parts.items() if name or not run.slices}
         wrong: dict[str, str] = {}
         for name, part in parts.items():
-            wrong |= dict.fromkeys(list(part.wrong_items().values())[: limit or None], name)
+            shown = list(texts.wrong_items(run, part).values())[: limit or None]
+            wrong |= dict.fromkeys(shown, name)
         found += [
             Mistake(run.model, run.task, run.seed, name, text) for text, name in wrong.items()
         ]

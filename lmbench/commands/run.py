@@ -8,11 +8,11 @@ from pathlib import Path
 from lmbench.building.corpus import PathLike
 from lmbench.building.naming import ModelLike, Several, TaskLike
 from lmbench.errors import InputError
-from lmbench.files import check_replaceable
 from lmbench.progress import track
 from lmbench.results import Results
 from lmbench.runner.dispatch import dispatch
 from lmbench.runner.journal import Journal
+from lmbench.runner.outfile import claim
 from lmbench.runner.plan import plan
 from lmbench.runner.suite import Suite
 from lmbench.runner.trials import forget_trials
@@ -45,10 +45,7 @@ def run(
     Arguments take precedence over the `suite` file. A run that fails is recorded, and the others
     go on: see `Results.passed`.
     """
-    path = None if out is None else Path(out)
-    if path:
-        check_replaceable(path, b'"schema"', "a result file")
-    elif resume:
+    if resume and out is None:
         raise InputError("--resume needs --out, the file to go on with")
     if min(1 if count is None else count for count in (jobs, threads)) < 1:
         raise InputError("--jobs and --threads must be at least 1")
@@ -62,22 +59,22 @@ def run(
         key: Path(suite or "").parent if getattr(wanted, key) is getattr(base, key) else Path()
         for key in ("models", "tasks")
     }
-    try:
+    with ExitStack() as stack:
+        stack.callback(forget_trials)
+        file = None if out is None else stack.enter_context(claim(Path(out)))
         planned = plan(wanted, folders, device, local=scheduler is None)
-        journal = Journal((blank for job in planned for _, blank in job.pending), path)
-        if path and not path.exists():
-            journal.checkpoint()
-        elif path and resume:
-            journal.resume(Results.load(path))
+        journal = Journal((blank for job in planned for _, blank in job.pending), file)
+        if file and resume and file.path.exists():
+            journal.resume(file)
+        journal.checkpoint()
         left = [
             replace(job, pending=[p for p in job.pending if journal.lacks(p[1])]) for job in planned
         ]
         left = [job for job in left if job.pending]
-        with ExitStack() as stack:
-            stack.callback(journal.flush)
-            finished = stack.enter_context(closing(dispatch(left, jobs, threads, scheduler)))
-            for done in track(finished, "runs", sum(len(job.pending) for job in left)):
-                journal.add(done)
-    finally:
-        forget_trials()
-    return journal.close(wanted.floors)
+        try:
+            with closing(dispatch(left, jobs, threads, scheduler)) as finished:
+                for done in track(finished, "runs", sum(len(job.pending) for job in left)):
+                    journal.add(done)
+        finally:
+            journal.flush()
+        return journal.close(wanted.floors)

@@ -16,8 +16,8 @@ from lmbench.text import (
     TABLE_SUFFIXES,
     Split,
     Texts,
-    read_lines,
     read_records,
+    read_texts,
     suffix,
 )
 
@@ -98,8 +98,8 @@ def _read(
     path: Path, column: str | None, sheet: str | None, encoding: str | None
 ) -> list[tuple[str, Mapping[str, str]]]:
     if column is None and sheet is None and suffix(path) not in TABLE_SUFFIXES:
-        if lines := [line.strip() for line in read_lines(path, encoding) if not line.isspace()]:
-            return [(line, {}) for line in lines]
+        if lines := [(text, {}) for _, text in read_texts(path, encoding)]:
+            return list(lines)
         raise InputError(f"{path}:1: there is no text")
     wanted = {"text": [column] if column else TEXT_COLUMNS}
     hint = "name the column with --column"

@@ -1,17 +1,22 @@
 """Two models side by side, by their paired differences."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import NormalDist, fmean
 
 import numpy as np
 
-from lmbench.comparison.pairing import Changes, cells, check_comparable, pairs
+from lmbench.api import Metric
+from lmbench.comparison.pairing import check_comparable
+from lmbench.comparison.samples import Sample, samples
 from lmbench.comparison.statistics import paired_p
 from lmbench.errors import InputError
-from lmbench.results import Results, ResultsLike, Summary, metric, summarise
+from lmbench.results import Results, ResultsLike, Size, Summary, summarise
 from lmbench.results.intervals import LEVEL, student
+
+_SCALES = {"mean": 1.0, "perplexity": -1.0, "bits": -1 / math.log(2)}
+"""From a change in the mean outcome to the difference that is shown."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,8 @@ class Difference:
     p: float
     """Two-sided, and not corrected."""
     seeds: int
+    declared: Metric
+    sizes: tuple[Size, Size]
 
 
 def contrast(
@@ -50,45 +57,55 @@ def _tasks(results: ResultsLike, model: str) -> dict[str, Summary]:
 
 def _on_task(task: str, one: Summary, other: Summary) -> Iterator[Difference]:
     check_comparable(task, one.done, other.done, same_model=False)
-    shared, tested = list(pairs(one.done, other.done)), cells(one)
+    tested = list(samples(one, other))
     if one.done[0].provenance.vocabulary_hash != other.done[0].provenance.vocabulary_hash:
-        tested = [cell for cell in tested if not metric(cell[1]).of_mean]
-        if not tested:
+        ranks = any(sample.metric.name == one.done[0].main for sample in tested)
+        if not ranks and not any(sample.metric.of_logprobs for sample in tested):
             raise InputError(
                 f"{task}: the vocabularies differ, so perplexity does not rank the models"
             )
-    for part, name in tested:
-        changes = ((a, b, Changes.of(a, b, (part, name))) for a, b in shared)
-        seeds = [(a, b, c) for a, b, c in changes if c and len(c.values)]
-        if not seeds:
-            continue
-        ones, others, moved = zip(*seeds, strict=True)
-        first, second = (
-            fmean(run.parts[part].metrics[name] for run in runs) for runs in (ones, others)
-        )
-        centre, half, p = _estimate(moved, 1 - (1 - LEVEL) / len(tested))
-        scale = {"bits_per_byte": -1 / math.log(2)}.get(name, -1 if metric(name).of_mean else 1)
+    level, sizes = 1 - (1 - LEVEL) / max(len(tested), 1), (one.size, other.size)
+    for sample in (sample for sample in tested if sample.pairs):
+        centre, half, p = _estimate(sample, level)
+        scale = _SCALES[sample.metric.transform]
         low, high = sorted([scale * (centre - half), scale * (centre + half)])
-        yield Difference(task, part, name, first, second, scale * centre, low, high, p, len(seeds))
+        first, second = (
+            fmean(sample.metric.value(each.mean) for each in side)
+            for side in zip(*sample.pairs, strict=True)
+        )
+        yield Difference(
+            task,
+            sample.slice,
+            sample.metric.name,
+            first,
+            second,
+            scale * centre,
+            low,
+            high,
+            p,
+            seeds=len(sample.pairs),
+            declared=sample.metric,
+            sizes=sizes,
+        )
 
 
-def _estimate(seeds: Sequence[Changes], level: float) -> tuple[float, float, float]:
+def _estimate(sample: Sample, level: float) -> tuple[float, float, float]:
     """The mean change, half of its interval, and p: over items and, if wider, over seeds."""
     from scipy.special import stdtr
 
+    seed_means, errors, ps = [], [], []
     with np.errstate(invalid="ignore", divide="ignore"):
-        means = np.array([np.average(c.values, weights=c.weights) for c in seeds])
-        errors = [
-            np.linalg.norm((c.values - m) * c.weights) / c.weights.sum()
-            for c, m in zip(seeds, means, strict=True)
-        ]
+        for first, second in sample.pairs:
+            changes, weights = first.changes_to(second), first.weights * (second.weights > 0)
+            shares = weights / weights.sum()
+            seed_means.append(changes @ shares)
+            errors.append(np.linalg.norm((changes - seed_means[-1]) * shares))
+            ps.append(2 * min(paired_p(changes * weights), paired_p(-changes * weights)))
+        means, p = np.array(seed_means), float(np.median(ps))
         half = NormalDist().inv_cdf((1 + level) / 2) * float(np.mean(errors))
-        p = float(
-            np.median([2 * min(paired_p(s * c.values * c.weights) for s in (1, -1)) for c in seeds])
-        )
-        if len(seeds) > 1 and np.ptp(means) > 0:
+        if len(means) > 1 and np.ptp(means) > 0:
             low, high = student(means, level)
-            statistic = abs(means.mean()) / means.std(ddof=1) * math.sqrt(len(seeds))
+            statistic = abs(means.mean()) / means.std(ddof=1) * math.sqrt(len(means))
             half = max(half, (high - low) / 2)
-            p = max(p, 2 * float(stdtr(len(seeds) - 1, -statistic)))
+            p = max(p, 2 * float(stdtr(len(means) - 1, -statistic)))
     return float(means.mean()), half, min(p, 1)

@@ -1,32 +1,35 @@
-"""`lmbench compare`: did anything get worse?"""
+"""`lmbench compare`: did anything get worse?
+
+For each model and task:
+
+1. A run or a metric that is missing, failed, NaN or newly infinite is a regression.
+2. The same outcomes as before pass.
+3. Otherwise each metric of each slice gets one test, and a significant drop is a regression.
+
+Only the tests can raise a false alarm, and their levels add up to `level`. Where they have too
+little to go on, the gate says so instead of passing.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from statistics import NormalDist
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from lmbench.comparison.pairing import (
-    ROUNDING,
-    Cell,
-    Changes,
-    cells,
-    check_comparable,
-    merit,
-    pairs,
-)
-from lmbench.comparison.statistics import Evidence, over_runs, paired_p
+from lmbench.api import Metric
+from lmbench.building.recovering import ItemTexts
+from lmbench.comparison.pairing import check_comparable
+from lmbench.comparison.samples import ROUNDING, Sample, samples
+from lmbench.comparison.statistics import over_items, over_runs
 from lmbench.errors import InputError
-from lmbench.results import Results, ResultsLike, Summary, metric, summarise
+from lmbench.results import Results, ResultsLike, Size, Summary, summarise
 from lmbench.settings import GATE_LEVEL, GATE_MARGIN
-from lmbench.text import Floats
 
+FEWEST_RUNS = 4
+"""In the base and the new results together, for a model whose training is random."""
 COLLAPSE = 0.2
-"""The least gap between the worst old seed and the best new one that counts as a collapse."""
+"""A fall of the overall metric that is never passed, even if it is not significant."""
 EXAMPLES = 3
-_WORST = -1e3
-"""Stands in for the merit of an infinite perplexity."""
 
 
 @dataclass(frozen=True)
@@ -35,9 +38,10 @@ class Drop:
     metric: str
     base: float
     new: float
-    p: float | None
-    """Corrected for the number of figures. None for a collapse, which needs no test."""
+    p: float
+    """Corrected for the number of tests of this model and task."""
     flipped: list[str]
+    declared: Metric
 
 
 @dataclass(frozen=True)
@@ -48,10 +52,14 @@ class Finding:
     task: str
     method: str = ""
     faults: list[str] = field(default_factory=list)
-    """Runs or figures that are missing, failed or NaN."""
+    """Runs or metrics that are missing, failed, NaN or infinite."""
     drops: list[Drop] = field(default_factory=list)
     unseen: dict[str, float] = field(default_factory=dict)
-    """The drops that could have passed unseen: in the main figure, and in the noisiest."""
+    """The drops that could have passed unseen: in the overall metric, and in the noisiest."""
+    undecided: str = ""
+    """Why it cannot be judged."""
+    sizes: dict[str, Size] = field(default_factory=dict)
+    """The model in the `base` and in the `new` results."""
 
     @property
     def regressed(self) -> bool:
@@ -68,154 +76,172 @@ def compare(
     base: ResultsLike, new: ResultsLike, *, level: float = GATE_LEVEL, margin: float = GATE_MARGIN
 ) -> Comparison:
     """`level` is the chance of a false alarm over the whole file. `margin` is the drop that is let
-    pass where runs vary at random: in accuracy, or as a share of a perplexity."""
+    pass where runs vary at random: in accuracy, or as a share of a perplexity.
+
+    If nothing regressed but something cannot be judged, it raises `InputError`.
+    """
     if not (0 < level < 1 and margin >= 0):
         raise InputError("--level must lie between 0 and 1, and --margin must not be negative")
-    olds, news = (
-        {
-            (task, each.model): each
-            for task, models in summarise(Results.of(r).runs).items()
-            for each in models
-        }
-        for r in (base, new)
-    )
+    olds, news = _by_task_and_model(base), _by_task_and_model(new)
+    _check_finished(olds)
     gated = {key: old for key, old in olds.items() if old.done}
     if not gated:
         raise InputError("the base holds no finished run to compare with")
+    judge = _Judge(level / len(gated), margin, ItemTexts([new]))
     findings = []
     for task, model in olds | news:
         old, now = gated.get((task, model)), news.get((task, model))
-        faults = list(_faults(old, now, margin))
         if old and now and now.done:
             check_comparable(task, old.done, now.done, same_model=True)
-        if faults or not (old and now):
-            findings.append(Finding(model, task, "" if old else "not in the base", faults))
-        else:
-            findings.append(_judge(task, old, now, level / len(gated), margin))
-    return Comparison(not any(finding.regressed for finding in findings), findings)
+        finding = Finding(model, task, "" if old else "not in the base", list(_faults(old, now)))
+        if old and now and not finding.faults:
+            finding = judge(finding, old, now)
+        sizes = {name: side.size for name, side in (("base", old), ("new", now)) if side}
+        findings.append(replace(finding, sizes=sizes))
+    regressed = any(finding.regressed for finding in findings)
+    undecided = [
+        f"{each.model} on {each.task}: {each.undecided}" for each in findings if each.undecided
+    ]
+    if undecided and not regressed:
+        raise InputError("\n".join(f"cannot judge {reason}" for reason in undecided))
+    return Comparison(not regressed, findings)
 
 
-def _faults(old: Summary | None, now: Summary | None, margin: float) -> Iterator[str]:
+def _by_task_and_model(results: ResultsLike) -> dict[tuple[str, str], Summary]:
+    tasks = summarise(Results.of(results).runs)
+    return {(task, each.model): each for task, models in tasks.items() for each in models}
+
+
+def _check_finished(base: dict[tuple[str, str], Summary]) -> None:
+    """A model that the base lacks would never be gated."""
+    for (task, model), summary in base.items():
+        for run in summary.tried:
+            if run.status == "pending" or (run.status == "failed" and not summary.done):
+                raise InputError(
+                    f"the base is unfinished: seed {run.seed} of {model} on {task} is "
+                    f"{run.status}; finish it with `lmbench run ... --resume`"
+                )
+
+
+def _faults(old: Summary | None, now: Summary | None) -> Iterator[str]:
     if now is None:
         yield from ["the run is missing"] if old else []
         return
-    for run in now.runs:
-        if run.status in {"failed", "pending"} or (old and run.status == "n/a"):
+    for run in now.tried:
+        lost = run.status == "failed" or (old and run.status == "n/a")
+        if run.status == "pending" or (lost and run.chosen):
             yield f"seed {run.seed} is {run.status}: {run.reason}".removesuffix(": ")
-        for name, figures in run.parts.items():
-            nans = [key for key, value in figures.metrics.items() if math.isnan(value)]
-            yield from (f"seed {run.seed}: {key} is NaN for {name or 'all'}" for key in nans)
-    for part, name in _tested(old, now) if old and now.done else []:
-        if now.estimate(part, name) is None:
-            yield f"{name} is missing for {part or 'all'}"
-    # A model can lower its perplexity by knowing fewer words.
-    was, rate = (each and each.estimate("", "unknown_rate") for each in (old, now))
-    if was and rate and rate.mean - was.mean > margin:
-        yield f"the share of unknown words rose from {was.mean:.3f} to {rate.mean:.3f}"
+    for part, seeds in now.measured.items():
+        for run, figures in seeds:
+            for name in (name for name, value in figures.metrics.items() if math.isnan(value)):
+                yield f"seed {run.seed}: {name} is NaN for {part or 'all'}"
+    if old and now.done:
+        yield from _lost_metrics(old, now)
 
 
-def _tested(old: Summary, now: Summary) -> list[Cell]:
-    """Perplexity is sliced by the training text, so its slices last only as long as that does."""
-    retrained = old.done[0].provenance.train_hash != now.done[0].provenance.train_hash
-    return [
-        (part, name)
-        for part, name in cells(old)
-        if not (retrained and part and metric(name).of_mean)
-    ]
+def _lost_metrics(old: Summary, now: Summary) -> Iterator[str]:
+    for part, seeds in old.parts.items():
+        for name in dict.fromkeys(name for figures in seeds for name in figures.outcomes):
+            metric = old.metric(name)
+            before, after = old.values(part, name), now.values(part, name)
+            if not after:
+                # Such slices come and go with the training text, and such metrics with the words.
+                if not (metric.of_logprobs and (part or name != seeds[0].main)):
+                    yield f"{name} is missing for {part or 'all'}"
+            elif metric.of_logprobs and math.inf in after and math.inf not in before:
+                yield f"{name} has become infinite for {part or 'all'}"
 
 
-def _judge(task: str, old: Summary, now: Summary, level: float, margin: float) -> Finding:
-    tested = _tested(old, now)
-    shared = list(pairs(old.done, now.done))
-    changes = {cell: [c for a, b in shared if (c := Changes.of(a, b, cell))] for cell in tested}
-    before, after = _merits(old, tested), _merits(now, tested)
-    changed = any(
-        len(each) < len(shared) or any(c.values.any() for c in each) for each in changes.values()
-    )
-    in_base = [old.done.index(a) for a, _ in shared]
-    in_new = [now.done.index(b) for _, b in shared]
-    changed |= not np.allclose(before[in_base], after[in_new], rtol=0, atol=2 * ROUNDING)
-    if len(shared) >= len(now.done) and not changed:
-        return Finding(old.model, task, "identical outcomes")
+@dataclass(frozen=True)
+class _Judge:
+    level: float
+    """The share of one model on one task."""
+    margin: float
+    texts: ItemTexts
 
-    stochastic = old.done[0].provenance.stochastic or now.done[0].provenance.stochastic
-    if shared and not stochastic:
-        method, margin = "paired test over items", 0
-        evidence = _over_items([changes[cell] for cell in tested], level)
-    else:
-        method = f"test over {len(old.done)} and {len(now.done)} runs"
-        noise = np.maximum(_noise(old, tested), _noise(now, tested))
-        evidence = over_runs(before, after, noise, level, stochastic=stochastic)
-    significant = (evidence.p <= level) & (before.mean(0) - after.mean(0) > margin)
-    bar = _collapse(old, tested, before)
-    collapsed = before.min(0) - after.max(0) >= bar
-    drops = [
-        _drop(old, now, tested[n], float(evidence.p[n]) if significant[n] else None)
-        for n in np.flatnonzero(significant | collapsed)
-    ]
-    unseen = np.minimum(np.maximum(evidence.visible, margin), bar + np.ptp(before, axis=0))
-    sizes = {"main": float(unseen[0]), "noisiest": float(unseen.max())} if tested else {}
-    return Finding(old.model, task, method, [], drops, sizes)
+    def __call__(self, finding: Finding, old: Summary, now: Summary) -> Finding:
+        every = list(samples(old, now))
+        if not any(part.outcomes for seeds in old.parts.values() for part in seeds):
+            return replace(finding, method="a diagnostic, which is not gated")
+        if not every:
+            return replace(finding, undecided="no metric covers the same words in both")
+        if all(sample.unchanged for sample in every):
+            return replace(finding, method="identical outcomes")
 
+        random_training = old.done[0].provenance.stochastic or now.done[0].provenance.stochastic
+        runs = f"{len(old.done)} and {len(now.done)} runs"
+        if random_training and len(old.done) + len(now.done) < FEWEST_RUNS:
+            reason = f"too few seeds: {runs} do not show how seeds vary; give the base --seeds 20"
+            return replace(finding, undecided=reason)
 
-def _merits(summary: Summary, tested: Sequence[Cell]) -> Floats:
-    """[run, figure]. A run that lacks a figure takes the mean of the others."""
-    columns = []
-    for part, name in tested:
-        seeds = [
-            run.parts[part].metrics.get(name) if part in run.parts else None for run in summary.done
-        ]
-        known = np.array([np.nan if v is None else max(merit(v, name), _WORST) for v in seeds])
-        columns.append(np.nan_to_num(known, nan=np.nanmean(known)))
-    return np.array(columns).reshape(len(tested), len(summary.done)).T
-
-
-def _noise(summary: Summary, tested: Sequence[Cell]) -> Floats:
-    """The variance that drawing other items gives a run. Items from a file are never redrawn."""
-    if not summary.done[0].provenance.generated:
-        return np.zeros(len(tested))
-    widths = [
-        [
-            merit(ends[1], name) - merit(ends[0], name)
-            for f in summary.parts[part]
-            if (ends := f.intervals.get(name))
-        ]
-        for part, name in tested
-    ]
-    return np.array([np.mean(np.square(each or [0])) for each in widths]) / (2 * 1.96) ** 2
-
-
-def _over_items(changes: Sequence[Sequence[Changes]], level: float) -> Evidence:
-    """Half of the level goes to the main figure, and the others share the rest."""
-    shares = np.array([0.5, *[0.5 / max(len(changes) - 1, 1)] * (len(changes) - 1)])
-    shares /= shares.sum()
-    p, visible = [], []
-    for seeds, share in zip(changes, shares, strict=True):
-        values = np.concatenate([np.zeros(0), *(c.values * c.weights for c in seeds)])
-        total = sum(c.weights.sum() for c in seeds) or 1
-        p.append(min(paired_p(values) / share, 1))
-        spread = NormalDist().inv_cdf(1 - level * share) * np.linalg.norm(
-            values[np.isfinite(values)]
+        tested = [sample for sample in every if sample.metric.direction]
+        drops, unseen, paired = [], [], False
+        for sample, share in zip(tested, _shares(len(tested)), strict=True):
+            level = self.level * share
+            if sample.pairs and not random_training:
+                evidence, paired = over_items(sample, level), True
+            else:
+                evidence = over_runs(sample, level, random_training=random_training)
+            margin = self.margin if _varies(sample) else 0
+            mean = float(np.mean([each.mean for each in sample.base]))
+            visible = _fall(sample.metric, mean, mean - sample.metric.sign * evidence.visible)
+            unseen.append(max(visible, margin))
+            now_mean = float(np.mean([each.mean for each in sample.new]))
+            if evidence.p <= level and not _fall(sample.metric, mean, now_mean) <= margin:
+                drops.append(self._drop(sample, evidence.p / share))
+        return replace(
+            finding,
+            method="paired test over items" if paired else f"test over {runs}",
+            drops=drops,
+            unseen={"main": unseen[0], "noisiest": max(unseen)} if unseen else {},
+            undecided="" if drops else next(_doubts(every, random_training), ""),
         )
-        visible.append(max(spread, -math.log2(level * share)) / total)
-    return Evidence(np.array(p), np.array(visible))
+
+    def _drop(self, sample: Sample, p: float) -> Drop:
+        flipped = set()
+        for base, new in sample.pairs:
+            if sample.metric.name == new.part.main:
+                texts = self.texts.wrong_items(new.run, new.part)
+                fell = np.flatnonzero(sample.metric.sign * base.changes_to(new) < 0)
+                flipped |= {texts[number] for number in fell.tolist() if number in texts}
+        shortest = sorted(flipped, key=lambda text: (len(text), text))[:EXAMPLES]
+        return Drop(sample.slice, sample.metric.name, *sample.values, p, shortest, sample.metric)
 
 
-def _collapse(old: Summary, tested: Sequence[Cell], before: Floats) -> Floats:
-    """The gap that is a collapse: half the way to chance, or the doubling of a cost."""
-    chances = np.array([old.parts[part][0].chance or 0 for part, _ in tested])
-    costs = np.array([bool(metric(name).of_mean) for _, name in tested], bool)
-    return np.where(costs, math.log(2), np.maximum((before.mean(0) - chances) / 2, COLLAPSE))
+def _shares(tests: int) -> list[float]:
+    """Half of the level goes to the overall metric, and the other tests share the rest."""
+    if tests < 2:
+        return [1.0] * tests
+    return [0.5, *[0.5 / (tests - 1)] * (tests - 1)]
 
 
-def _drop(old: Summary, now: Summary, cell: Cell, p: float | None) -> Drop:
-    flipped = []
-    for a, b in pairs(old.done, now.done):
-        changes = Changes.of(a, b, cell)
-        if changes and cell[1] == next(iter(b.parts[cell[0]].metrics)):
-            texts = b.parts[cell[0]].wrong_items()
-            flipped += [texts[n] for n in changes.items[changes.values < 0].tolist() if n in texts]
-    means = [estimate.mean for each in (old, now) if (estimate := each.estimate(*cell))]
-    return Drop(
-        *cell, means[0], means[1], p, sorted(set(flipped), key=lambda t: (len(t), t))[:EXAMPLES]
-    )
+def _varies(sample: Sample) -> bool:
+    """Whether the seed moves it. It does not move the share of unknown words, say."""
+    means = ([each.mean for each in side] for side in (sample.base, sample.new))
+    by_training = any(each.run.provenance.stochastic for each in (sample.base[0], sample.new[0]))
+    return (by_training or not sample.pairs) and any(max(m) - min(m) > ROUNDING for m in means)
+
+
+def _fall(metric: Metric, before: float, after: float) -> float:
+    """How much worse a mean outcome got: in the metric's units, or as a share of a perplexity."""
+    if metric.of_logprobs:
+        return metric.value(after) / (metric.value(before) or math.ulp(1)) - 1
+    return metric.sign * (before - after)
+
+
+def _doubts(every: Sequence[Sample], random_training: bool) -> Iterator[str]:
+    """Why a model that no test has failed still cannot be passed."""
+    for sample in every:
+        if sample.metric.direction is None and not sample.unchanged:
+            yield (
+                f"its task does not declare whether {sample.metric.name} should be higher or "
+                "lower; list it in the TaskSpec's `metrics`"
+            )
+    overall = every[0]
+    falls = (_fall(overall.metric, a.mean, b.mean) for a in overall.base for b in overall.new)
+    if overall.metric.direction and all(fall >= COLLAPSE for fall in falls):
+        base, new = overall.values
+        yield (
+            f"{overall.metric.name} went from {base:.3f} to {new:.3f}, but there are too few "
+            f"{'seeds' if random_training else 'items'} to rule out chance"
+        )

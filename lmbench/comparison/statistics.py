@@ -1,23 +1,20 @@
-"""Tests of whether a figure fell."""
+"""The two tests of whether a metric got worse: over items, and over runs."""
 
 import math
-from dataclasses import dataclass
-from itertools import combinations
+from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
+from lmbench.comparison.samples import Sample
 from lmbench.text import Floats
 
-PERMUTATIONS = 20_000
 
-
-@dataclass(frozen=True, eq=False)
-class Evidence:
-    """For each figure: a one-sided p-value, corrected for their number, and the least drop that
-    would have been significant."""
-
-    p: Floats
-    visible: Floats
+class Evidence(NamedTuple):
+    p: float
+    """One-sided, and not corrected."""
+    visible: float
+    """The least fall in the mean outcome that would have been significant."""
 
 
 def paired_p(changes: Floats) -> float:
@@ -32,53 +29,50 @@ def paired_p(changes: Floats) -> float:
         return 1.0
     if np.isinf(moved).any():
         moved = np.sign(moved[np.isinf(moved)])
-    if np.allclose(np.abs(moved), abs(moved[0])):
+    if np.allclose(np.abs(moved), abs(moved[0]), atol=0):
         return float(special.bdtr((moved > 0).sum(), len(moved), 0.5))
     statistic = moved.mean() / (moved.std(ddof=1) / math.sqrt(len(moved)))
     return max(float(special.stdtr(len(moved) - 1, statistic)), 0.5 ** len(moved))
 
 
-def over_runs(
-    base: Floats, new: Floats, noise: Floats, level: float, *, stochastic: bool
-) -> Evidence:
-    """Compare [run, figure] matrices. `noise` is the variance that drawing items gives one run.
+def over_items(sample: Sample, level: float) -> Evidence:
+    """For a model that the seed does not change: the paired test of each item's change."""
+    changes = np.concatenate([base.changes_to(new) * base.weights for base, new in sample.pairs])
+    total = sum(base.weights.sum() for base, _ in sample.pairs)
+    spread = NormalDist().inv_cdf(1 - level) * np.linalg.norm(changes[np.isfinite(changes)])
+    fewest_flips = -math.log2(level)
+    return Evidence(paired_p(sample.metric.sign * changes), max(spread, fewest_flips) / total)
 
-    With enough runs this is the max-T permutation test (Westfall and Young 1993). With too few
-    for that ever to reach `level`, it is Student's test with Bonferroni's correction.
+
+def over_runs(sample: Sample, level: float, *, random_training: bool) -> Evidence:
+    """Student's test of the runs' means. Their variance is at least what their items give.
+
+    Without random training that variance is known. With it, it is only estimated from the seeds.
     """
     from scipy import special
 
-    runs, size, figures = np.vstack([base, new]), len(new), base.shape[1]
-    runs = runs - runs.mean(0)
-    rest, scale = len(base), 1 / len(base) + 1 / size
-
-    def drop_and_error(is_new: Floats) -> tuple[Floats, Floats]:
-        total = is_new @ runs
-        within = (runs**2).sum(0) - total**2 * scale
-        variance = np.maximum(within / max(len(runs) - 2, 1), noise) + 1e-12
-        return -total * scale, np.sqrt(variance * scale)
-
-    drop, error = drop_and_error(np.repeat([0.0, 1.0], [rest, size]))
-    if math.comb(len(runs), size) * level >= 1:
-        maxima = np.divide(*drop_and_error(_assignments(len(runs), size))).max(1)
-        p = (maxima[:, None] >= drop / error - 1e-9).mean(0)
-        return Evidence(p, np.quantile(maxima, 1 - level) * error)
-    if len(runs) == 2 and stochastic:  # One run against one says nothing of how seeds vary.
-        return Evidence(np.ones(figures), np.full(figures, np.inf))
-    freedom = len(runs) - 2 or 1000
-    p = np.minimum(special.stdtr(freedom, -drop / error) * figures, 1)
-    return Evidence(p, special.stdtrit(freedom, 1 - level / figures) * error)
+    base, new = (np.array([each.mean for each in side]) for side in (sample.base, sample.new))
+    if not np.isfinite([*base, *new]).all():
+        return Evidence(1.0, math.inf)
+    spare_runs = max(len(base) + len(new) - 2, 1)
+    between_seeds = (base.var() * len(base) + new.var() * len(new)) / spare_runs
+    variance = max(between_seeds, _item_variance(sample))
+    error = math.sqrt(variance * (1 / len(base) + 1 / len(new)))
+    freedom = spare_runs if random_training else math.inf
+    gain = sample.metric.sign * (new.mean() - base.mean())
+    p = float(special.stdtr(freedom, gain / error)) if error else 1.0
+    return Evidence(p, float(special.stdtrit(freedom, 1 - level)) * error)
 
 
-def _assignments(runs: int, size: int) -> Floats:
-    """Ways to call `size` of the runs new: all of them, or the true one and a fixed sample."""
-    if math.comb(runs, size) <= PERMUTATIONS:
-        chosen = np.array(list(combinations(range(runs), size)))
-    else:
-        orders = np.random.default_rng(0).permuted(
-            np.tile(np.arange(runs), (PERMUTATIONS, 1)), axis=1
-        )
-        chosen = np.vstack([np.arange(runs - size, runs), orders[:, :size]])
-    is_new = np.zeros((len(chosen), runs))
-    np.put_along_axis(is_new, chosen, 1, axis=1)
-    return is_new
+def _item_variance(sample: Sample) -> float:
+    """The variance of a run's mean if nothing had changed, and items varied independently.
+
+    Seeds can agree by luck, as when three score 6 of 10 and three score 5. This keeps that from
+    counting as certainty.
+    """
+    runs = [*sample.base, *sample.new]
+    if sample.same_items:
+        by_item = np.array([each.values for each in runs]).var(0, ddof=1)
+        return float(by_item @ runs[0].shares ** 2)
+    centre = np.mean([each.mean for each in runs])
+    return float(np.mean([(each.values - centre) ** 2 @ each.shares**2 for each in runs]))

@@ -28,6 +28,7 @@ class Built:
         self.model, self.built, self.training = model, built, training
         self.counts: Counter[str] = Counter()
         self.convention: dict[str, Any] = {}
+        self.unknown_targets: list[int] = []
 
     @classmethod
     def of(cls, model: Model, training: Training) -> Self:
@@ -61,6 +62,8 @@ class Built:
         if self.vocabulary is not None:
             targets = self.vocabulary.encode(requests.texts).values[requests.targets]
             scores = replace(scores, unknown=targets == Vocabulary.UNKNOWN_ID)
+        elif scores.unknown is not None:
+            self.unknown_targets += np.flatnonzero(scores.unknown).tolist()
         if scores.unknown is not None:
             self.counts["unknown_words"] += int(scores.unknown.sum())
         return scores

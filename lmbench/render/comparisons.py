@@ -1,43 +1,64 @@
 """What `lmbench compare` prints."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple
 
-from lmbench.comparison.contrast import Difference
-from lmbench.comparison.gate import Comparison, Finding
+from lmbench.comparison import Comparison, Difference, Finding
 from lmbench.files import to_json
-from lmbench.render import Cell, Format, Table, render
+from lmbench.render.formats import Cell, Table, render
 from lmbench.render.runs import figure
+from lmbench.render.sizes import COLUMNS, TITLES, size_cells, size_in_words
+from lmbench.results import Size
+from lmbench.settings import Format
 
 
 def format_comparison(comparison: Comparison, style: Format = "table") -> str:
     if style == "json":
         return to_json(comparison)
     findings = comparison.findings
-    rows: list[list[Cell]] = [
-        [
-            *(finding.model, finding.task, drop.slice or "all", drop.metric),
-            *(figure(value, drop.metric) for value in (drop.base, drop.new, drop.new - drop.base)),
-            "collapse" if drop.p is None else f"{drop.p:.2g}",
-        ]
-        for finding in findings
-        for drop in finding.drops
-    ]
-    rows += [[f.model, f.task, *[""] * 5, fault] for f in findings for fault in f.faults]
-    header = ["model", "task", "slice", "metric", "base", "new", "change", "p, or cause"]
-    regressions = Table(
-        "regressions", header, rows, [note for f in findings for note in _flipped(f)]
-    )
-    verdicts = Table(
-        "no regression" if comparison.passed else "REGRESSION",
-        ["model", "task", "result", "method", "drops that could pass unseen"],
-        [
-            [f.model, f.task, "worse" if f.regressed else "ok", f.method, _unseen(f)]
-            for f in findings
-        ],
-    )
     if style == "csv":
-        return render([regressions], style)
-    return render([verdicts] if comparison.passed else [verdicts, regressions], style)
+        return render([_regressions(findings, for_programs=True)], style)
+    rows = [[f.model, f.task, _result(f), f.undecided or f.method, _unseen(f)] for f in findings]
+    header = ["model", "task", "result", "method", "drops that could pass unseen"]
+    title = "no regression" if comparison.passed else "REGRESSION"
+    tables = [Table(title, header, rows), _regressions(findings), _models(findings)]
+    return render([table for table in tables if table.rows], style)
+
+
+def _result(finding: Finding) -> str:
+    if finding.regressed:
+        return "worse"
+    return "not judged" if finding.undecided else "ok"
+
+
+def _regressions(findings: Sequence[Finding], *, for_programs: bool = False) -> Table:
+    rows: list[list[Cell]] = []
+    for finding in findings:
+        own: list[list[Cell]] = [
+            [
+                drop.slice or "all",
+                drop.metric if for_programs else drop.declared.title,
+                *(figure(x, drop.declared) for x in (drop.base, drop.new, drop.new - drop.base)),
+                f"{drop.p:.2g}",
+            ]
+            for drop in finding.drops
+        ]
+        own += [[*[""] * 5, fault] for fault in finding.faults]
+        size = astuple(finding.sizes.get("new", Size())) if for_programs else ()
+        rows += [[finding.model, finding.task, *row, *size] for row in own]
+    header = ["model", "task", "slice", "metric", "base", "new", "change", "p, or cause"]
+    header += COLUMNS if for_programs else []
+    return Table("regressions", header, rows, [note for f in findings for note in _flipped(f)])
+
+
+def _models(findings: Sequence[Finding]) -> Table:
+    rows = []
+    for finding in findings:
+        sides = zip(*map(size_cells, finding.sizes.values()), strict=True)
+        cells = [" → ".join(dict.fromkeys(filter(None, values))) for values in sides]
+        if any(cells):
+            rows.append([finding.model, finding.task, *cells])
+    return Table("models", ["model", "task", *TITLES], rows)
 
 
 def _unseen(finding: Finding) -> str:
@@ -57,21 +78,28 @@ def format_contrast(
         return to_json(differences)
     rows: list[list[Cell]] = [
         [
-            *(
-                d.task,
-                d.slice or "all",
-                d.metric,
-                figure(d.first, d.metric),
-                figure(d.second, d.metric),
-            ),
+            *(d.task, d.slice or "all", d.metric if style == "csv" else d.declared.title),
+            *(figure(value, d.declared) for value in (d.first, d.second)),
             *(d.difference, d.low, d.high, f"{d.p:.2g}", d.seeds, "*" * (d.low > 0 or d.high < 0)),
         ]
         for d in differences
     ]
     header = ["task", "slice", "metric", *models, "difference", "low", "high", "p", "seeds", ""]
+    if style == "csv":
+        header += [f"{side}_{name}" for side in ("first", "second") for name in COLUMNS]
+        for row, difference in zip(rows, differences, strict=True):
+            row.extend(value for size in difference.sizes for value in astuple(size))
     notes = [
         f"The difference is {models[1]} minus {models[0]}; for perplexity, the log of their ratio.",
         "The 95% intervals of a task hold together (Bonferroni), and * marks those without 0.",
         "With one seed they cover items only. p is two-sided, paired and not corrected.",
+        *dict.fromkeys(_sizes(differences, models)),
     ]
     return render([Table("", header, rows, notes)], style)
+
+
+def _sizes(differences: Sequence[Difference], models: Sequence[str]) -> Iterator[str]:
+    for difference in differences:
+        for model, size in zip(models, difference.sizes, strict=True):
+            if words := size_in_words(size):
+                yield f"{model} on {difference.task}: {words}."

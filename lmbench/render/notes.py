@@ -15,8 +15,9 @@ def notes(models: Sequence[Summary]) -> Iterator[str]:
         yield "blind: the cue lies outside the model's window, so it can only score chance."
     for model in models:
         yield from (f"{model.model}: {note}." for note in _of_model(model))
-    perplexities = [model.done[0] for model in done if "perplexity" in model.done[0].metrics]
-    if len({run.provenance.vocabulary_hash for run in perplexities}) > 1:
+    firsts = [model.done[0] for model in done]
+    of_logprobs = [run for run in firsts if run.metric(run.main or "").of_logprobs]
+    if len({run.provenance.vocabulary_hash for run in of_logprobs}) > 1:
         yield "The vocabularies differ, so these figures do not rank the models."
 
 

@@ -4,8 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from statistics import fmean
 
+from lmbench.api import Metric
 from lmbench.render.formats import Cell, Table, render
 from lmbench.render.notes import notes
+from lmbench.render.sizes import TITLES, size_cells
 from lmbench.render.tidy import tidy
 from lmbench.results import (
     Estimate,
@@ -14,8 +16,8 @@ from lmbench.results import (
     Measured,
     Reach,
     Results,
+    Size,
     Summary,
-    metric,
     summarise,
 )
 from lmbench.settings import Format
@@ -31,8 +33,10 @@ def format_results(results: Results, style: Format = "table") -> str:
         return render([tidy(results)], style)
     tasks = summarise(results.runs)
     tables = [task_table(*task) for task in tasks.items()]
-    tables += [overview(tasks)] if len(tasks) > 1 else []
-    tables += [_floors(results.floors)] if results.floors else []
+    if len(tasks) > 1:
+        tables += [table for table in (overview(tasks), sizes_table(tasks)) if table.rows]
+    if results.floors:
+        tables.append(_floors(results.floors, tasks))
     return render(tables, style)
 
 
@@ -45,22 +49,47 @@ def overview(tasks: Mapping[str, Sequence[Summary]]) -> Table:
     return Table("summary", ["", *tasks], rows, [note])
 
 
+def sizes_table(tasks: Mapping[str, Sequence[Summary]]) -> Table:
+    """A row for each model, or several if its size or training depends on the task."""
+    alike: dict[str, dict[Size, list[str]]] = {}
+    for task, models in tasks.items():
+        for model in (model for model in models if model.size != Size()):
+            alike.setdefault(model.model, {}).setdefault(model.size, []).append(task)
+    rows = [
+        [model, *size_cells(size), ", ".join(names)]
+        for model, sizes in alike.items()
+        for size, names in sizes.items()
+    ]
+    return Table("models", ["", *TITLES, "on"], rows)
+
+
 def _headline(model: Summary) -> str:
     if not model.done:
         return model.runs[0].status
     first = model.done[0]
-    name = next(iter(first.metrics), "")
+    name = first.main or ""
     ladder = next(iter(first.reach), None)
     trained = [part.name for part in first.slices if part.trained and part.ladder == ladder]
     estimates = [e.mean for part in trained or [""] if (e := model.estimate(part, name))]
-    text = figure(fmean(estimates), name) if estimates else "too long"
-    if ladder is None:
-        return text
-    reaches = sorted((run.reach[ladder] for run in model.done), key=lambda r: r.level or -1)
-    return f"{text} ({_reach(reaches[(len(reaches) - 1) // 2])})"
+    text = figure(fmean(estimates), model.metric(name)) if estimates else "too long"
+    if ladder is not None:
+        reaches = [run.reach[ladder] for run in model.done if ladder in run.reach]
+        reaches.sort(key=lambda reach: -1 if reach.level is None else reach.level)
+        text += f" ({_reach(reaches[(len(reaches) - 1) // 2])})"
+    if model.unknown_share:
+        text += f", {model.unknown_share:.1%} unknown"
+    if first.provenance.tested_on_training_text:
+        text += ", on its training text"
+    return text
 
 
-def _floors(floors: Sequence[Floor]) -> Table:
+def _floors(floors: Sequence[Floor], tasks: Mapping[str, Sequence[Summary]]) -> Table:
+    def found(floor: Floor) -> str:
+        models = tasks.get(floor.task or "")
+        if floor.found is None or not models:
+            return "no such figure"
+        return figure(floor.found, _metric(floor.metric, models))
+
     rows: list[list[Cell]] = [
         [
             floor.model,
@@ -69,7 +98,7 @@ def _floors(floors: Sequence[Floor]) -> Table:
             floor.metric,
             floor.at_least,
             floor.at_most,
-            "no such figure" if floor.found is None else figure(floor.found, floor.metric),
+            found(floor),
             "holds" if floor.holds else "FAILS",
         ]
         for floor in floors
@@ -83,19 +112,34 @@ def task_table(task: str, models: Sequence[Summary]) -> Table:
     parts = [part for model in models for seeds in model.parts.values() for part in seeds]
     names = dict.fromkeys(name for part in parts for name in part.metrics)
     rows = [row for name in names for row in _section(name, models)]
+    rows += _size_rows(models)
     header = ["", "n", "chance", "best shortcut", *map(heading, models)]
     used = [0, *(n for n in range(1, len(header)) if n > 3 or any(row[n] for row in rows))]
     rows = [[row[n] for n in used] for row in rows]
     return Table(task, [header[n] for n in used], rows, list(notes(models)))
 
 
+def _size_rows(models: Sequence[Summary]) -> list[list[Cell]]:
+    by_title = zip(TITLES, *(size_cells(model.size) for model in models), strict=True)
+    return [[title, None, None, None, *cells] for title, *cells in by_title if any(cells)]
+
+
 def heading(model: Summary) -> str:
-    zero_shot = any(run.provenance.zero_shot and run.provenance.generated for run in model.runs)
-    return f"{model.model} (zero-shot)" if zero_shot else model.model
+    made = model.runs[0].provenance
+    if made.tested_on_training_text:
+        return f"{model.model} (on its training text)"
+    return f"{model.model} (zero-shot)" if made.zero_shot and made.generated else model.model
 
 
-def figure(value: float, name: str) -> str:
-    return f"{value:.{metric(name).digits}f}".replace("inf", "∞")
+def figure(value: float, metric: Metric) -> str:
+    return f"{value:.{metric.digits}f}".replace("inf", "∞")
+
+
+def _metric(name: str, models: Sequence[Summary]) -> Metric:
+    having = (
+        model for model in models if any(name in run.provenance.metrics for run in model.done)
+    )
+    return next(having, models[0]).metric(name)
 
 
 def _section(name: str, models: Sequence[Summary]) -> Iterator[list[Cell]]:
@@ -109,10 +153,11 @@ def _section(name: str, models: Sequence[Summary]) -> Iterator[list[Cell]]:
             cells = [gap.join(seeds[first : first + SEEDS_A_ROW]) for seeds in values]
             yield plain("" if first else label, cells)
 
-    yield [metric(name).title, *_row("", name, models)]
+    metric = _metric(name, models)
+    yield [metric.title, *_row("", name, models)]
     whole = [model.estimate("", name) for model in models]
     if any(estimate and len(estimate.values) > 1 for estimate in whole):
-        seeds = [[figure(value, name) for value in e.values] if e else [] for e in whole]
+        seeds = [[figure(value, metric) for value in e.values] if e else [] for e in whole]
         yield from each_seed("each seed", seeds, " ")
     runs = [run for model in models for run in model.done]
     slices = {
@@ -128,7 +173,7 @@ def _section(name: str, models: Sequence[Summary]) -> Iterator[list[Cell]]:
                 yield plain("── trained range ends ──")
             trained = part.trained
             yield [f"  {part.name}", *_row(part.name, name, models)]
-        if ladder and name == "accuracy":
+        if ladder and metric.solved is not None and part.main in (name, None):
             reaches = [[_reach(run.reach.get(ladder)) for run in m.done] for m in models]
             yield from each_seed(f"reach in {ladder.replace('_', ' ')}", reaches, ", ")
 
@@ -136,7 +181,7 @@ def _section(name: str, models: Sequence[Summary]) -> Iterator[list[Cell]]:
 def _row(part: str, name: str, models: Sequence[Summary]) -> list[Cell]:
     seeds = max((model.parts.get(part, []) for model in models), key=len)
     cells = [_cell(model, part, name) for model in models]
-    if not seeds or name != next(iter(seeds[0].metrics), name):
+    if not seeds or seeds[0].main not in (name, None):
         return [None, None, None, *cells]
     chance = seeds[0].chance
     size = seeds[0].items + seeds[0].too_long
@@ -150,14 +195,14 @@ def _cell(model: Summary, part: str, name: str) -> str:
     estimate = model.estimate(part, name)
     if estimate is None:
         return "too long" if any(figures.too_long for figures in seeds) else ""
-    if all(figures.blind for figures in seeds) and name == "accuracy":
-        return f"{figure(estimate.mean, name)} blind"
-    return with_interval(estimate, name)
+    if all(figures.blind and figures.main == name for figures in seeds):
+        return f"{figure(estimate.mean, model.metric(name))} blind"
+    return with_interval(estimate, model.metric(name))
 
 
-def with_interval(estimate: Estimate, name: str) -> str:
+def with_interval(estimate: Estimate, metric: Metric) -> str:
     ends = ", ".join(f"{end:.2f}" for end in estimate.interval or ())
-    return f"{figure(estimate.mean, name)} [{ends}]" if ends else figure(estimate.mean, name)
+    return f"{figure(estimate.mean, metric)} [{ends}]" if ends else figure(estimate.mean, metric)
 
 
 def _shortcut(seeds: Sequence[Figures]) -> str:

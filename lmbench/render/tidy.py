@@ -1,9 +1,11 @@
 """A result file as one long table, for a spreadsheet or a data frame."""
 
+from lmbench.render import sizes
 from lmbench.render.formats import Cell, Table
 from lmbench.results import Measured, Results
 
 FIGURES = ("metric", "value", "low", "high", "items", "chance")
+ABOUT = (*sizes.COLUMNS, "unknown_share", "on_training_text")
 
 
 def tidy(results: Results) -> Table:
@@ -13,11 +15,37 @@ def tidy(results: Results) -> Table:
     rows: list[list[Cell]] = []
     for run in results.runs:
         setting = [*map(run.sweep.get, swept), int(run.chosen)] if swept else []
+        scored = run.counts.get("scored_words")
+        unknown_share = run.counts.get("unknown_words", 0) / scored if scored else None
+        about: list[Cell] = [getattr(run, name) for name in sizes.COLUMNS]
+        about += [unknown_share, int(run.provenance.tested_on_training_text)]
         for part in run.parts.values():
             by = part.by if isinstance(part, Measured) else {}
             place = run.model, run.task, run.seed, run.status, *setting, *map(by.get, labels)
             for name in part.metrics or [""]:
                 low, high = part.intervals.get(name, (None, None))
-                rows += [[*place, name, part.metrics.get(name), low, high, part.items, part.chance]]
+                rows += [
+                    [
+                        *place,
+                        name,
+                        part.metrics.get(name),
+                        low,
+                        high,
+                        part.items,
+                        part.chance,
+                        *about,
+                    ]
+                ]
     settings = [*swept, "chosen"] if swept else []
-    return Table("", ["model", "task", "seed", "status", *settings, *labels, *FIGURES], rows)
+    header = ["model", "task", "seed", "status", *settings, *labels, *FIGURES, *ABOUT]
+    return Table("", _distinct(header), rows)
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """A swept option or a slice's label may have the name of a later column, such as `steps`."""
+    header: list[str] = []
+    for name in names:
+        while name in header:
+            name = f"run_{name}"
+        header.append(name)
+    return header

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from lmbench.building.recovering import ItemTexts
 from lmbench.errors import file_errors
 from lmbench.files import check_replaceable, replacing
 from lmbench.reporting.merging import merged
@@ -24,7 +25,8 @@ def report(
 
     if out is not None:
         check_replaceable(Path(out), page.MARK, "a report")
-    tasks = summarise(merged([results] if isinstance(results, ResultsLike) else results))
+    sources = [results] if isinstance(results, ResultsLike) else results
+    tasks = summarise(merged(sources))
     models = list(dict.fromkeys(each.model for summaries in tasks.values() for each in summaries))
     drawings: dict[str, list[tuple[str, str]]] = {}
     with drawing.style():
@@ -44,7 +46,7 @@ def report(
                         Path(figures).mkdir(parents=True, exist_ok=True)
                     with replacing(Path(figures, f"{stem}.{figure_format}")) as draft:
                         figure.savefig(draft, dpi=200)
-    html = page.write(tasks, drawings)
+    html = page.write(tasks, drawings, ItemTexts(sources))
     if out is not None:
         with replacing(Path(out)) as draft:
             draft.write_text(html, "utf-8")

@@ -1,14 +1,16 @@
 """Which charts a task gets."""
 
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from matplotlib.figure import Figure
 
+from lmbench.api import Metric
 from lmbench.render import printable
 from lmbench.render.runs import heading
+from lmbench.render.sizes import size_in_words
 from lmbench.reporting import drawing
-from lmbench.results import Measured, Summary, metric
+from lmbench.results import Measured, Summary
 
 MOST_SLICES = 40
 """In a chart with a row for each. The table has them all."""
@@ -16,6 +18,14 @@ MOST_SLICES = 40
 
 def of_task(summaries: Sequence[Summary], models: Sequence[str]) -> Iterator[tuple[str, Figure]]:
     """`models` holds those of all tasks, so that each keeps its look throughout."""
+    sizes = ((printable(each.model), size_in_words(each.size)) for each in summaries)
+    footnotes = [f"{model}: {size}" for model, size in sizes if size]
+    for title, figure in _charts(summaries, models):
+        drawing.add_footnotes(figure, footnotes)
+        yield title, figure
+
+
+def _charts(summaries: Sequence[Summary], models: Sequence[str]) -> Iterator[tuple[str, Figure]]:
     done = {_label(each): (models.index(each.model), each) for each in summaries if each.done}
     runs = [each.done[0] for _, each in done.values()]
     slices = list({part.name: part for run in runs for part in run.slices if part.metrics}.values())
@@ -27,9 +37,12 @@ def of_task(summaries: Sequence[Summary], models: Sequence[str]) -> Iterator[tup
         }
         return [drawing.Line(label, done[label][0], at) for label, at in points.items() if at]
 
-    series = _series(slices)
+    def metric(name: str) -> Metric:
+        return next((run for run in runs if name in run.provenance.metrics), runs[0]).metric(name)
+
+    series = _series(slices, metric)
     main = next((name for run in runs for name in run.metrics), None)
-    if main and (not series or metric(main).of_mean):
+    if main and (not series or metric(main).of_logprobs):
         kind = (
             []
             if series
@@ -37,21 +50,24 @@ def of_task(summaries: Sequence[Summary], models: Sequence[str]) -> Iterator[tup
         )
         parts = ["", *kind] if len(kind) <= MOST_SLICES else [""]
         drawn = lines(main, {name: row for row, name in enumerate(parts)})
-        yield metric(main).title, drawing.dots(drawn, parts, main, runs[0].chance)
+        yield metric(main).title, drawing.dots(drawn, parts, metric(main), runs[0].chance)
     for (name, key, rest), levels in series.items():
         drawn = lines(name, {part.name: float(part.by[key]) for part in levels})
         title = f"{metric(name).title} by {key.replace('_', ' ')}{rest}"
-        yield title, drawing.ladder(drawn, levels, key, name)
+        yield title, drawing.ladder(drawn, levels, key, metric(name))
     if curves := {label: found for label, found in done.items() if found[1].done[0].curves}:
         yield "learning curves", drawing.learning(curves)
 
 
-def _series(slices: Iterable[Measured]) -> dict[tuple[str, str, str], list[Measured]]:
+def _series(
+    slices: Iterable[Measured], metric: Callable[[str], Metric]
+) -> dict[tuple[str, str, str], list[Measured]]:
     """Slices that differ only in one number: by metric, that number, and other labels."""
     series: dict[tuple[str, str, str], list[Measured]] = {}
     for part in slices:
         numbers = [key for key, value in part.by.items() if not isinstance(value, str)]
-        if len(numbers) == 1 and (part.ladder or "log10_gradient" in part.metrics):
+        diagnostic = all(metric(name).direction is None for name in part.metrics)
+        if len(numbers) == 1 and (part.ladder or diagnostic):
             rest = "".join(f", {v} {key}" for key, v in part.by.items() if key not in numbers)
             for name in part.metrics:
                 series.setdefault((name, numbers[0], rest), []).append(part)

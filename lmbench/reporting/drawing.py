@@ -11,13 +11,16 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
+from lmbench.api import Metric
 from lmbench.render import printable
-from lmbench.results import Estimate, Measured, Summary, metric
+from lmbench.results import Estimate, Measured, Summary
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#000000")
 """Mostly Okabe and Ito's, which colour-blind readers can tell apart."""
 MARKERS = "osD^vPX<>*p"
 OVERLAID, COLUMNS = 4, 4
+LINE_HEIGHT = 0.13
+"""Of a footnote, in inches."""
 
 
 @dataclass(frozen=True)
@@ -66,8 +69,10 @@ def _panels(labels: Sequence[str], x: str, y: str) -> tuple[Figure, list[Any]]:
         panel.set_visible(number < count)
         panel.tick_params(labelbottom=True)
         panel.set_title(labels[number] if number < count > 1 else "")
-    figure.supxlabel(x, fontsize=9)
-    figure.supylabel(y, fontsize=9)
+        panel.set_xlabel(x if number >= count - columns else "")
+        panel.set_ylabel(y if count == 1 else "")
+    if count > 1:
+        figure.supylabel(y, fontsize=9)
     return figure, axes * len(labels) if count == 1 else axes[:count]
 
 
@@ -76,23 +81,32 @@ def _legend(figure: Figure, handles: Sequence[Any], labels: Sequence[str]) -> No
         figure.legend(handles, labels, loc="outside right upper", frameon=False)
 
 
-def ladder(lines: Sequence[Line], levels: Sequence[Measured], key: str, name: str) -> Figure:
+def add_footnotes(figure: Figure, lines: Sequence[str]) -> None:
+    """Make room below the chart, so that an exported one says what its models were."""
+    room, height = LINE_HEIGHT * len(lines), figure.get_figheight()
+    share = room / (height + room)
+    figure.set_figheight(height + room)
+    figure.set_layout_engine("constrained", rect=(0, share, 1, 1 - share))
+    figure.text(0.01, 0.005, "\n".join(lines), fontsize=7, color="#535b63", va="bottom")
+
+
+def ladder(lines: Sequence[Line], levels: Sequence[Measured], key: str, metric: Metric) -> Figure:
     labels, xs = [line.label for line in lines], [float(part.by[key]) for part in levels]
-    figure, axes = _panels(labels, key.replace("_", " "), metric(name).title)
+    figure, axes = _panels(labels, key.replace("_", " "), metric.title)
     beyond = next((n for n, part in enumerate(levels) if part.trained is False), None)
     # A slice's chance is that of its first metric.
-    chances = [part.chance if next(iter(part.metrics)) == name else None for part in levels]
+    chances = [part.chance if part.main == metric.name else None for part in levels]
     for panel in dict.fromkeys(axes):
-        if xs[-1] >= 16 and name != "log10_gradient":
+        if xs[-1] >= 16 and levels[0].ladder:
             panel.set_xscale("symlog", base=2, linthresh=1, linscale=0.5)
         ticks = xs if len(xs) <= 8 else [x for x in xs if not x or math.log2(x) % 1 == 0] or xs
-        if name != "log10_gradient":
+        if levels[0].ladder:
             panel.set_xticks(ticks, [f"{x:g}" for x in ticks])
         panel.minorticks_off()
         if beyond is not None:
             panel.axvspan(xs[max(beyond - 1, 0)], xs[-1], color="#eceef0", zorder=0)
         panel.plot(xs, np.array(chances, float), "--", color="#6a7178", linewidth=1)
-        if metric(name).of_mean:
+        if metric.of_logprobs:
             panel.set_yscale("log")
             panel.yaxis.set_major_formatter("{x:,g}")
             panel.yaxis.set_minor_formatter("")
@@ -110,7 +124,9 @@ def ladder(lines: Sequence[Line], levels: Sequence[Measured], key: str, name: st
     return figure
 
 
-def dots(lines: Sequence[Line], parts: Sequence[str], name: str, chance: float | None) -> Figure:
+def dots(
+    lines: Sequence[Line], parts: Sequence[str], metric: Metric, chance: float | None
+) -> Figure:
     """One row for each model within each slice."""
     rows = [(n, line) for n in range(len(parts)) for line in lines if n in line.points]
     figure = Figure((7.5, 0.8 + 0.22 * len(rows)), layout="constrained")
@@ -133,8 +149,8 @@ def dots(lines: Sequence[Line], parts: Sequence[str], name: str, chance: float |
         for n, line in rows
     ]
     panel.set_yticks(range(len(rows)), names)
-    panel.set(ylim=(len(rows) - 0.5, -0.5), xlabel=metric(name).title)
-    if not metric(name).of_mean and all(0 <= line.points[n].mean <= 1 for n, line in rows):
+    panel.set(ylim=(len(rows) - 0.5, -0.5), xlabel=metric.title)
+    if not metric.of_logprobs and all(0 <= line.points[n].mean <= 1 for n, line in rows):
         panel.set_xlim(-0.02, 1.02)
     if chance is not None:
         panel.axvline(chance, linestyle="--", color="#6a7178", linewidth=1)

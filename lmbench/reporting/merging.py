@@ -9,11 +9,17 @@ from lmbench.results import Results, ResultsLike, Run
 
 
 def merged(sources: Sequence[ResultsLike]) -> list[Run]:
-    """Files may add models, tasks or seeds. What only shares a label is told apart by its file."""
+    """Files may add models, tasks or seeds. What only shares a label is told apart by its file.
+
+    A run that several files hold counts once.
+    """
     runs: list[Run] = []
+    seen: set[str] = set()
     for number, source in enumerate(sources, 1):
         name = f"file {number}" if isinstance(source, Results) else str(source)
-        added = Results.of(source).runs
+        held = {_identity(run): run for run in Results.of(source).runs}
+        added = [run for identity, run in held.items() if identity not in seen]
+        seen |= held.keys()
         earlier = {(run.model, run.task, run.seed): run for run in runs}
         firsts = {run.task: _posed(run) for run in runs if run.status == "ok"}
         made = {(run.model, run.task): _made(run) for run in runs}
@@ -45,3 +51,8 @@ def _posed(run: Run) -> object:
 def _made(run: Run) -> object:
     made = run.provenance
     return made.family, made.options, made.convention, made.generated or made.train_hash
+
+
+def _identity(run: Run) -> str:
+    place = run.model, run.task, run.seed, run.sweep
+    return repr((place, run.status, _posed(run), _made(run), run.metrics, run.outcomes))

@@ -6,8 +6,9 @@ from itertools import islice
 import jinja2
 from markupsafe import Markup
 
+from lmbench.building.recovering import ItemTexts
 from lmbench.render import Cell, Table, printable
-from lmbench.render.runs import overview, task_table
+from lmbench.render.runs import overview, sizes_table, task_table
 from lmbench.results import Summary
 
 MARK = b'content="lmbench"'
@@ -16,7 +17,9 @@ ERRORS = 3
 
 
 def write(
-    tasks: Mapping[str, Sequence[Summary]], drawings: Mapping[str, Sequence[tuple[str, str]]]
+    tasks: Mapping[str, Sequence[Summary]],
+    drawings: Mapping[str, Sequence[tuple[str, str]]],
+    texts: ItemTexts,
 ) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
@@ -32,20 +35,21 @@ def write(
             "title": task,
             "charts": [(title, Markup(svg)) for title, svg in drawings[task]],
             "figures": task_table(task, models),
-            "errors": _errors(models),
+            "errors": _errors(models, texts),
             "provenance": _provenance(models),
         }
         for task, models in tasks.items()
     ]
-    return environment.get_template("page.html").render(summary=overview(tasks), sections=sections)
+    template = environment.get_template("page.html")
+    return template.render(summary=overview(tasks), models=sizes_table(tasks), sections=sections)
 
 
-def _errors(models: Sequence[Summary]) -> Table:
+def _errors(models: Sequence[Summary], texts: ItemTexts) -> Table:
     rows: list[list[Cell]] = [
         [model.model, run.seed, text]
         for model in models
         for run in model.done[:1]
-        for text in islice(run.wrong_items().values(), ERRORS)
+        for text in islice(texts.wrong_items(run, run).values(), ERRORS)
     ]
     return Table("", ["model", "seed", "item"], rows)
 

@@ -12,29 +12,26 @@ from lmbench.results.document import (
     Shortcut,
 )
 from lmbench.results.floors import judge_floors
-from lmbench.results.measuring import SOLVED, measure
-from lmbench.results.metrics import Metric, metric
-from lmbench.results.summary import Estimate, Summary, summarise
+from lmbench.results.measuring import measure
+from lmbench.results.summary import Estimate, Size, Summary, summarise
 from lmbench.results.sweeps import candidates, mark_chosen
 
 __all__ = [
-    "SOLVED",
     "Estimate",
     "Figures",
     "Floor",
     "Measured",
-    "Metric",
     "Provenance",
     "Reach",
     "Results",
     "ResultsLike",
     "Run",
     "Shortcut",
+    "Size",
     "Summary",
     "candidates",
     "judge_floors",
     "mark_chosen",
     "measure",
-    "metric",
     "summarise",
 ]

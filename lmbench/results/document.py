@@ -1,20 +1,22 @@
 """The result file."""
 
-import base64
 import math
-import zlib
+import re
 from pathlib import Path
 from typing import Any, Literal, Self
 
 import msgspec
 import numpy as np
 
-from lmbench.errors import InputError, unknown
+from lmbench.api import Metric
+from lmbench.errors import unknown
 from lmbench.files import read_versioned, replacing, to_json
+from lmbench.results.packing import unpack_numbers, unpack_texts
 from lmbench.text import Floats
 
-SCHEMA = 1
-MAX_UNPACKED = 2**28
+SCHEMA = 2
+
+_QUOTED = re.compile(r"""(?<!\w)['"].*""", re.DOTALL)
 
 
 class Shortcut(msgspec.Struct, frozen=True):
@@ -23,11 +25,11 @@ class Shortcut(msgspec.Struct, frozen=True):
 
 
 class Reach(msgspec.Struct, frozen=True):
-    """The highest level up to which accuracy holds, or None if it fails at the first."""
+    """The highest level up to which the task is solved, or None if it fails at the first."""
 
     level: int | float | None
     at_least: bool
-    """The ladder ended before accuracy fell."""
+    """The ladder ended before the model failed."""
 
 
 class Figures(msgspec.Struct, kw_only=True):
@@ -46,18 +48,28 @@ class Figures(msgspec.Struct, kw_only=True):
     """For each metric, every item's outcome, packed."""
     weights: dict[str, str] = {}
     """Likewise the items' weights, where they are not all one."""
+    by_word: dict[str, tuple[str, str]] = {}
+    """For a metric of running text, the mean outcome and the count of each distinct word, packed."""
     errors: str = ""
-    """The first items that were not wholly right, by number, packed."""
+    """The text of the first generated items that were not wholly right, by number, packed."""
+    places: str = ""
+    """For items from a file, their places instead."""
+
+    @property
+    def main(self) -> str | None:
+        """The first metric, which `items`, `chance`, `shortcut` and the errors are about."""
+        return next(iter(self.metrics), None)
 
     def outcome(self, metric: str) -> Floats:
-        return _numbers(self.outcomes[metric])
+        return unpack_numbers(self.outcomes[metric])
 
     def weight(self, metric: str) -> Floats:
         packed = self.weights.get(metric)
-        return _numbers(packed) if packed else np.ones_like(self.outcome(metric))
+        return unpack_numbers(packed) if packed else np.ones_like(self.outcome(metric))
 
     def wrong_items(self) -> dict[int, str]:
-        return msgspec.json.decode(_unpack(self.errors), type=dict[int, str]) if self.errors else {}
+        """The text or the place of each."""
+        return unpack_texts(self.errors or self.places)
 
 
 class Measured(Figures):
@@ -76,6 +88,11 @@ class Measured(Figures):
         numbers = [key for key, value in self.by.items() if not isinstance(value, str)]
         return numbers[0] if len(numbers) == len(self.by) == 1 else None
 
+    @property
+    def level(self) -> int | float | None:
+        value = self.by[self.ladder] if self.ladder else None
+        return None if isinstance(value, str) else value
+
 
 class Provenance(msgspec.Struct, kw_only=True):
     """What a run was made from."""
@@ -88,8 +105,17 @@ class Provenance(msgspec.Struct, kw_only=True):
     task_name: str = ""
     task_version: int = 0
     task_options: dict[str, Any] = {}
+    task_files: dict[str, str] = {}
+    """The options that name files, which may move without changing the task."""
+    item_files: list[str] = []
+    """The files in which the items stand."""
+    metrics: dict[str, Metric] = {}
+    """What the task declared of each metric that it gave."""
     generated: bool = False
+    tested_on_training_text: bool = False
     items_hash: str = ""
+    layout_hash: str = ""
+    """Of the lines on which a file's items stand, and the slices that they are in."""
     train_hash: str = ""
     vocabulary_hash: str = ""
     device: str = ""
@@ -97,6 +123,11 @@ class Provenance(msgspec.Struct, kw_only=True):
     versions: dict[str, str] = {}
     key: str = ""
     """A hash of all that went in, code included. `--resume` keeps a run only if it still holds."""
+
+    @property
+    def reads_files(self) -> bool:
+        """Whether the items may hold a user's text."""
+        return not self.generated or bool(self.task_files)
 
 
 class Run(Figures):
@@ -110,12 +141,19 @@ class Run(Figures):
     sweep: dict[str, Any] = {}
     chosen: bool = True
     """False if another setting of the sweep had a lower development loss."""
+    vary: dict[str, Any] = {}
+    """Options that place this run on an axis of the results."""
+    step: int | None = None
+    """The step of a checkpoint, in a training that took place elsewhere."""
     dev_loss: float | None = None
     reach: dict[str, Reach] = {}
     slices: list[Measured] = []
     counts: dict[str, int] = {}
     parameters: int | None = None
+    layers: int | None = None
+    learning_rate: float | None = None
     steps: int | None = None
+    state: int | None = None
     curves: list[list[tuple[int, float]]] = []
     """For each episode, steps with the development loss there."""
     seconds: dict[str, float] = {}
@@ -126,6 +164,16 @@ class Run(Figures):
     def parts(self) -> dict[str, Figures]:
         """The whole, under the name `""`, and each slice."""
         return {"": self} | {part.name: part for part in self.slices}
+
+    def metric(self, name: str) -> Metric:
+        """One that the task did not declare is a plain mean with no direction."""
+        return self.provenance.metrics.get(name) or Metric(name, name.replace("_", " "), None)
+
+    def for_saving(self) -> "Run":
+        """An error may quote an item from a user's file, so it is kept only up to the quotation."""
+        if self.status != "failed" or not self.provenance.reads_files:
+            return self
+        return msgspec.structs.replace(self, reason=_QUOTED.sub("…", self.reason))
 
 
 class Floor(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
@@ -157,7 +205,11 @@ class Results(msgspec.Struct, kw_only=True):
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        return read_versioned(Path(path), cls, "schema", SCHEMA, "a result file")
+        from lmbench.results.migration import upgrade
+
+        results = read_versioned(Path(path), cls, "schema", SCHEMA, "a result file")
+        upgrade(results)
+        return results
 
     @classmethod
     def of(cls, source: "ResultsLike") -> "Results":
@@ -173,7 +225,7 @@ class Results(msgspec.Struct, kw_only=True):
             draft.write_text(self.to_json(), "utf-8")
 
     def to_json(self) -> str:
-        return to_json(self)
+        return to_json(msgspec.structs.replace(self, runs=[run.for_saving() for run in self.runs]))
 
     @property
     def failed(self) -> list[Run]:
@@ -186,22 +238,3 @@ class Results(msgspec.Struct, kw_only=True):
 
 
 ResultsLike = Results | str | Path
-
-
-def pack(data: bytes) -> str:
-    return base64.b64encode(zlib.compress(data, 1)).decode()
-
-
-def _numbers(packed: str) -> Floats:
-    return np.frombuffer(_unpack(packed), "<f4").astype(np.float64)
-
-
-def _unpack(packed: str) -> bytes:
-    try:
-        unpacker = zlib.decompressobj()
-        data = unpacker.decompress(base64.b64decode(packed), MAX_UNPACKED)
-    except (ValueError, zlib.error):
-        data = b""
-    if not unpacker.eof:
-        raise InputError("the result file is damaged: its outcomes cannot be unpacked")
-    return data

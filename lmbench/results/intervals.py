@@ -6,7 +6,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from lmbench.results.metrics import Metric
+from lmbench.api import Metric
 from lmbench.text import Floats
 
 Interval = tuple[float, float]
@@ -27,9 +27,9 @@ def over_items(values: Floats, weights: Floats, kind: Metric) -> Interval | None
     shares = weights / weights.sum()
     mean = float((values * weights).sum() / weights.sum())
     variance = float(((shares * (values - mean)) ** 2).sum())
-    if kind.of_mean or values.min() < 0 or values.max() > 1:
+    if kind.of_logprobs or values.min() < 0 or values.max() > 1:
         half = _Z * math.sqrt(variance * size / (size - 1))
-        low, high = sorted(map(kind.of_mean or float, (mean - half, mean + half)))
+        low, high = sorted(map(kind.value, (mean - half, mean + half)))
         return low, high
     per_item = variance / (mean * (1 - mean)) if 0 < mean < 1 else 1 / size
     pull = _Z**2 * per_item
@@ -63,6 +63,6 @@ def over_seeds(
     pooled = mean + (np.mean(own, axis=0) - mean) / math.sqrt(len(means) if fresh_items else 1)
     low, high = student(values)
     low, high = min(low, float(pooled[0])), max(high, float(pooled[1]))
-    if kind.of_mean:
+    if kind.of_logprobs:
         return max(low, 0.0), high
     return (max(low, 0.0), min(high, 1.0)) if 0 <= np.min(own) <= np.max(own) <= 1 else (low, high)

@@ -1,28 +1,39 @@
-"""From the outcomes of items to the figures of a run."""
+"""From the outcomes of items to the metrics of a run."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from itertools import chain, islice, takewhile
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 
-import msgspec
 import numpy as np
 
-from lmbench.api import ALL, Slice, Tally
-from lmbench.results.document import Figures, Measured, Reach, Run, Shortcut, pack
+from lmbench.api import ALL, Metric, Slice, Tally
+from lmbench.results.document import Figures, Measured, Reach, Run, Shortcut
 from lmbench.results.intervals import over_items
-from lmbench.results.metrics import metric
+from lmbench.results.packing import pack_numbers, pack_texts
+from lmbench.text import Floats
 
-SOLVED = 0.9
-"""The accuracy that counts as holding."""
 ERRORS_KEPT = 100
-"""Wrong items of one slice whose text goes into the result file."""
+"""Wrong items of one slice that the result file names."""
+
+Locate = Callable[[object], str]
 
 
-def measure(run: Run, tallies: Iterable[Tally], window: int | None) -> None:
-    """Fill in the figures of `run`, for a model that reads at most `window` words."""
+def measure(
+    run: Run,
+    tallies: Iterable[Tally],
+    declared: Iterable[Metric],
+    window: int | None = None,
+    locate: Locate | None = None,
+) -> None:
+    """Fill in the metrics of `run`, for a model that reads at most `window` words.
+
+    With `locate`, wrong items are named by the places that it gives, and their text is left out.
+    """
     grouped: dict[Slice, dict[str, list[Tally]]] = defaultdict(lambda: defaultdict(list))
     for tally in tallies:
         grouped[tally.slice][tally.metric].append(tally)
+    given = {name for metrics in grouped.values() for name in metrics}
+    run.provenance.metrics = {metric.name: metric for metric in declared if metric.name in given}
     for part, metrics in grouped.items():
         figures: Figures = run
         if part != ALL:
@@ -30,34 +41,47 @@ def measure(run: Run, tallies: Iterable[Tally], window: int | None) -> None:
             run.slices.append(figures)
         joined = [_join(same) for same in metrics.values()]
         _describe(figures, joined[0], window)
+        _name_errors(figures, joined[0], run.metric(joined[0].metric), locate)
         for tally in joined:
-            _add_metric(figures, tally)
+            _add_metric(figures, tally, run)
     run.slices = _ordered(run.slices)
-    run.reach = _reach(run.slices)
+    run.reach = _reach(run)
 
 
 def _join(tallies: Sequence[Tally]) -> Tally:
     first = tallies[0]
     if len(tallies) == 1:
         return first
-    shared = [tally.shared for tally in tallies if tally.shared is not None]
+    chance = None
+    if all(tally.chance is not None for tally in tallies):
+        sizes = [len(tally.values) for tally in tallies]
+        chance = float(np.average([tally.chance or 0 for tally in tallies], weights=sizes))
+    rules = dict.fromkeys(rule for tally in tallies for rule in tally.shortcuts)
+    shortcuts = {rule: np.concatenate([_follow(rule, t) for t in tallies]) for rule in rules}
+    shared = [tally.shared for tally in tallies]
+    by_word = [tally.by_word for tally in tallies if tally.by_word]
+    means, counts = (np.concatenate([np.zeros(0), *(part[n] for part in by_word)]) for n in (0, 1))
     return Tally(
         first.slice,
         first.metric,
         np.concatenate([tally.values for tally in tallies]),
         np.concatenate([_weights(tally) for tally in tallies]),
         list(chain.from_iterable(tally.items for tally in tallies)),
-        None
-        if first.chance is None
-        else float(
-            np.average([t.chance or 0 for t in tallies], weights=[len(t.values) for t in tallies])
-        ),
-        {rule: np.concatenate([t.shortcuts[rule] for t in tallies]) for rule in first.shortcuts},
-        min(shared, default=None),
+        chance,
+        shortcuts,
+        None if None in shared else min(size or 0 for size in shared),
+        (means, counts) if by_word else None,
     )
 
 
-def _weights(tally: Tally) -> np.ndarray:
+def _follow(rule: str, tally: Tally) -> Floats:
+    """On items that it was not made for, a rule guesses."""
+    if rule in tally.shortcuts:
+        return tally.shortcuts[rule]
+    return np.full(len(tally.values), tally.chance or 0.0)
+
+
+def _weights(tally: Tally) -> Floats:
     return np.ones(len(tally.values)) if tally.weights is None else tally.weights
 
 
@@ -68,41 +92,59 @@ def _describe(figures: Figures, main: Tally, window: int | None) -> None:
     figures.blind = window is not None and main.shared is not None and window <= main.shared
     rules = [Shortcut(rule, float(outcomes.mean())) for rule, outcomes in main.shortcuts.items()]
     figures.shortcut = max(rules, key=lambda shortcut: shortcut.accuracy, default=None)
-    if main.items:
-        wrong = islice(np.flatnonzero(main.values < 1).tolist(), ERRORS_KEPT)
-        figures.errors = pack(msgspec.json.encode({i: str(main.items[i]) for i in wrong}))
 
 
-def _add_metric(figures: Figures, tally: Tally) -> None:
-    judged = ~np.isnan(tally.values) & (_weights(tally) > 0)
+def _name_errors(figures: Figures, main: Tally, metric: Metric, locate: Locate | None) -> None:
+    if len(main.items) != len(main.values):
+        return
+    wrong = main.values > 0 if metric.direction == "lower" else main.values < 1
+    first = np.flatnonzero(wrong)[:ERRORS_KEPT].tolist()
+    if locate is None:
+        figures.errors = pack_texts({number: str(main.items[number]) for number in first})
+    else:
+        figures.places = pack_texts({number: locate(main.items[number]) for number in first})
+
+
+def _add_metric(figures: Figures, tally: Tally, run: Run) -> None:
+    name, metric, every_weight = tally.metric, run.metric(tally.metric), _weights(tally)
+    judged = ~np.isnan(tally.values) & (every_weight > 0)
     if not judged.any():
         return
-    kind, values, weights = metric(tally.metric), tally.values[judged], _weights(tally)[judged]
-    mean = float((values * weights).sum() / weights.sum())
-    figures.metrics[tally.metric] = kind.of_mean(mean) if kind.of_mean else mean
-    if kind.quality:
-        figures.outcomes[tally.metric] = pack(tally.values.astype("<f4").tobytes())
-        if (weights != 1).any() or len(weights) < (~np.isnan(tally.values)).sum():
-            figures.weights[tally.metric] = pack(_weights(tally).astype("<f4").tobytes())
-        if interval := over_items(values, weights, kind):
-            figures.intervals[tally.metric] = interval
+    values, weights = tally.values[judged], every_weight[judged]
+    figures.metrics[name] = metric.value(float((values * weights).sum() / weights.sum()))
+    is_diagnostic = name in run.provenance.metrics and metric.direction is None
+    if is_diagnostic:
+        return
+    figures.outcomes[name] = pack_numbers(tally.values)
+    if (every_weight != 1).any():
+        figures.weights[name] = pack_numbers(every_weight)
+    if tally.by_word:
+        means, counts = tally.by_word
+        figures.by_word[name] = pack_numbers(means), pack_numbers(counts)
+    if interval := over_items(values, weights, metric):
+        figures.intervals[name] = interval
 
 
 def _ordered(slices: list[Measured]) -> list[Measured]:
     """Slices with the same labels stay together, and the levels of a ladder rise."""
     kinds = list(dict.fromkeys(tuple(part.by) for part in slices))
-    return sorted(
-        slices, key=lambda s: (kinds.index(tuple(s.by)), (s.ladder and s.by[s.ladder]) or 0)
-    )
+    return sorted(slices, key=lambda part: (kinds.index(tuple(part.by)), part.level or 0))
 
 
-def _reach(slices: Sequence[Measured]) -> dict[str, Reach]:
+def _reach(run: Run) -> dict[str, Reach]:
+    """A ladder goes by the first metric of its levels, if that says what counts as solved."""
     ladders = defaultdict(list)
-    for part in slices:
-        if part.ladder and "accuracy" in part.metrics:
-            ladders[part.ladder].append((part.by[part.ladder], part.metrics["accuracy"]))
-    reach = {}
-    for ladder, levels in ladders.items():
-        held = [level for level, _ in takewhile(lambda step: step[1] >= SOLVED, levels)]
-        reach[ladder] = Reach(held[-1] if held else None, len(held) == len(levels))  # type: ignore[arg-type]
-    return reach
+    for part in run.slices:
+        if part.ladder and part.main and run.metric(part.main).solved is not None:
+            solved = run.metric(part.main).solves(part.metrics[part.main])
+            ladders[part.ladder].append((part.level, solved))
+    return {ladder: _climb(levels) for ladder, levels in ladders.items()}
+
+
+def _climb(levels: Sequence[tuple[int | float | None, bool]]) -> Reach:
+    reached = None
+    for level, solved in levels:
+        if not solved:
+            return Reach(reached, at_least=False)
+        reached = level
+    return Reach(reached, at_least=True)

@@ -2,15 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
-from itertools import islice
-from statistics import fmean
+from statistics import fmean, median_low
+from typing import Any
 
+from lmbench.api import Metric
 from lmbench.results.document import Figures, Run
 from lmbench.results.intervals import Interval, over_seeds
-from lmbench.results.measuring import SOLVED
-from lmbench.results.metrics import metric
 
 
 @dataclass(frozen=True)
@@ -22,6 +21,16 @@ class Estimate:
     @property
     def mean(self) -> float:
         return fmean(self.values)
+
+
+@dataclass(frozen=True)
+class Size:
+    """What a fair comparison of two models must show of each."""
+
+    parameters: int | None = None
+    layers: int | None = None
+    learning_rate: float | None = None
+    steps: int | None = None
 
 
 @dataclass(frozen=True)
@@ -39,22 +48,50 @@ class Summary:
         return [run for run in self.runs if run.status == "ok"]
 
     @cached_property
-    def parts(self) -> dict[str, list[Figures]]:
-        """Each slice's figures in every seed. The whole has the name `""`."""
-        parts = defaultdict(list)
+    def measured(self) -> dict[str, list[tuple[Run, Figures]]]:
+        """Each slice's figures in every run that has it. The whole has the name `""`."""
+        measured = defaultdict(list)
         for run in self.done:
             for name, figures in run.parts.items():
-                parts[name].append(figures)
-        return dict(parts)
+                measured[name].append((run, figures))
+        return dict(measured)
+
+    @cached_property
+    def parts(self) -> dict[str, list[Figures]]:
+        return {name: [part for _, part in seeds] for name, seeds in self.measured.items()}
+
+    @property
+    def size(self) -> Size:
+        """Where seeds differ, as in the steps until training stopped, this has their median."""
+
+        def median(name: str) -> Any:
+            values = [value for run in self.done if (value := getattr(run, name)) is not None]
+            return median_low(values) if values else None
+
+        return Size(*(median(field.name) for field in fields(Size)))
+
+    @property
+    def unknown_share(self) -> float:
+        """Of the scored words, in all seeds."""
+        scored = sum(run.counts.get("scored_words", 0) for run in self.done)
+        return sum(run.counts.get("unknown_words", 0) for run in self.done) / max(scored, 1)
+
+    def metric(self, name: str) -> Metric:
+        declaring = (run for run in self.done if name in run.provenance.metrics)
+        return next(declaring, self.runs[0]).metric(name)
+
+    def values(self, part: str, name: str) -> list[float]:
+        """One for each seed that has it."""
+        return [each.metrics[name] for each in self.parts.get(part, []) if name in each.metrics]
 
     def estimate(self, part: str, name: str) -> Estimate | None:
         seeds = [figures for figures in self.parts.get(part, []) if name in figures.metrics]
-        values = [figures.metrics[name] for figures in seeds]
+        values = self.values(part, name)
         own = [figures.intervals[name] for figures in seeds if name in figures.intervals]
         if not seeds:
             return None
         fresh = self.done[0].provenance.generated
-        return Estimate(values, over_seeds(values, own, metric(name), fresh_items=fresh))
+        return Estimate(values, over_seeds(values, own, self.metric(name), fresh_items=fresh))
 
     @property
     def unlearned(self) -> list[Run]:
@@ -67,8 +104,12 @@ def _falls_short(run: Run) -> bool:
     """A task with no trained range goes by its lowest level, or else by the whole."""
     lowest = [part for part in run.slices if part.ladder][:1]
     parts: Sequence[Figures] = [part for part in run.slices if part.trained] or lowest or [run]
-    mains = (main for part in parts if not part.blind for main in islice(part.metrics.items(), 1))
-    return any(metric(name).quality and value < SOLVED for name, value in mains)
+    for part in parts:
+        if part.main and not part.blind:
+            metric = run.metric(part.main)
+            if metric.solved is not None and not metric.solves(part.metrics[part.main]):
+                return True
+    return False
 
 
 def summarise(runs: Iterable[Run]) -> dict[str, list[Summary]]:

@@ -15,6 +15,7 @@ from lmbench.building.corpus import Corpus
 from lmbench.building.devices import limited_to
 from lmbench.errors import InputError, NotApplicableError, explain, log
 from lmbench.registry import Built, Model
+from lmbench.registry.locating import Locator
 from lmbench.results import Run, measure
 from lmbench.runner import provenance
 from lmbench.runner.trials import Trial
@@ -60,7 +61,7 @@ class Job:
             provenance.record_model(run, built)
             trainings.append(built.training)
             measured.add_loss(built)
-        measured.record(run, self.model)
+        measured.record(run, trial, self.model)
         run.seconds = {"build": round(building, 3), "score": round(scoring, 3)}
         provenance.record_work(run, trial, trainings, self.threads)
         return run
@@ -114,10 +115,13 @@ class _Measured:
                 requests = Requests(dev.texts, dev.sources, dev.sources)
             self.dev_losses.append(-float(built.score(requests).logprobs.mean()))
 
-    def record(self, run: Run, model: Model) -> None:
+    def record(self, run: Run, trial: Trial, model: Model) -> None:
         if not self.tallies:
             raise NotApplicableError(self.lack)
-        measure(run, self.tallies, model.properties.window)
+        locator = Locator(trial.episodes, {})
+        locate = locator if run.provenance.reads_files else None
+        measure(run, self.tallies, trial.task.spec.metrics, model.properties.window, locate)
+        run.provenance.item_files = list(locator.files.values())
         run.reason = self.lack
         run.counts = dict(self.counts)
         run.dev_loss = fmean(self.dev_losses) if self.dev_losses else None

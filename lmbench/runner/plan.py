@@ -16,6 +16,7 @@ from lmbench.errors import InputError, log, unknown
 from lmbench.registry import Model, Registry, Task
 from lmbench.results import Run
 from lmbench.runner.jobs import Job
+from lmbench.runner.overlap import tests_on
 from lmbench.runner.provenance import Recorder
 from lmbench.runner.suite import Suite
 from lmbench.runner.trials import Trial
@@ -28,7 +29,7 @@ def plan(suite: Suite, folders: Mapping[str, Path], device: str, *, local: bool)
     models, tasks = _resolve(suite, folders)
     _check(suite, models, tasks)
     corpus = Corpus.read(models, suite.train, suite.dev, suite.split, suite.encoding, suite.unwrap)
-    recorder, text = Recorder(corpus), corpus.train.texts if corpus.train else None
+    text = corpus.train.texts if corpus.train else None
 
     @cache
     def trial(task: Task, seed: int) -> Trial:
@@ -43,6 +44,15 @@ def plan(suite: Suite, folders: Mapping[str, Path], device: str, *, local: bool)
             raise InputError(
                 f"sweeping {model.label} on {task.label} needs --dev FILE to choose by"
             )
+
+    on_own_text = []
+    if any(not model.properties.pretrained for model in models):
+        for task in on_text:
+            if suite.dev is not None:
+                tests_on(task, Path(suite.dev), "--dev")
+            if suite.train is not None and tests_on(task, Path(suite.train), "--train"):
+                on_own_text.append(task)
+    recorder = Recorder(corpus, on_own_text)
 
     def jobs(model: Model) -> Iterator[Job]:
         properties = model.properties

@@ -1,8 +1,9 @@
 """Recording what a run was made from."""
 
+import hashlib
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,8 +13,10 @@ from uuid import uuid4
 from lmbench.api import Rows, Training
 from lmbench.api.options import option_values
 from lmbench.building.corpus import Corpus
+from lmbench.errors import file_errors
 from lmbench.kinds import fingerprint
-from lmbench.registry import Built, Model
+from lmbench.registry import Built, Model, Task
+from lmbench.registry.locating import file_name
 from lmbench.results import Provenance, Run
 from lmbench.runner.sources import Sources
 from lmbench.runner.trials import Trial
@@ -24,13 +27,19 @@ class Recorder:
     """Makes the records of runs that are still to be made."""
 
     corpus: Corpus
+    tested_on_training_text: Collection[Task]
     _sources: Sources = field(default_factory=Sources)
     _weights: dict[Model, list[object]] = field(default_factory=dict)
+    _contents: dict[Task, list[str]] = field(default_factory=dict)
 
     def pending(self, model: Model, trial: Trial, seed: int, device: str) -> Run:
         task = trial.task
         hints = get_type_hints(type(task.options))
-        files = {name for name, hint in hints.items() if hint in (Path, Path | None)}
+        file_options = {name for name, hint in hints.items() if hint in (Path, Path | None)}
+        values = option_values(task.options)
+        files = {
+            name: Path(values[name]) for name in values if name in file_options and values[name]
+        }
         made = Provenance(
             family=model.spec.name,
             options=option_values(model.options),
@@ -39,8 +48,12 @@ class Recorder:
             convention={"unit": "nats"} | ({} if task.generated else {"split": self.corpus.split}),
             task_name=task.spec.name,
             task_version=task.spec.version,
-            task_options={k: v for k, v in option_values(task.options).items() if k not in files},
+            task_options={name: values[name] for name in values if name not in file_options},
+            task_files={name: file_name(path) for name, path in files.items()},
+            tested_on_training_text=task in self.tested_on_training_text
+            and not model.properties.pretrained,
             generated=task.generated,
+            layout_hash="" if task.generated else trial.layout_hash,
             device=device,
         )
         sources = model.registry.sources("model", model.spec.name)
@@ -48,7 +61,14 @@ class Recorder:
         data = () if task.generated else (trial.items_hash, self._corpus_hash)
         if model not in self._weights:
             self._weights[model] = list(_weights(model))
-        inputs = [*self._sources.hashes(sources), *data, *self._weights[model]]
+        if task not in self._contents:
+            self._contents[task] = list(_contents(files.values()))
+        inputs = [
+            *self._sources.hashes(sources),
+            *data,
+            *self._weights[model],
+            *self._contents[task],
+        ]
         made.key = fingerprint(made, seed, inputs)[:16]
         sweep = dict(model.sweep)
         return Run(
@@ -72,15 +92,28 @@ def _weights(model: Model) -> Iterator[object]:
             yield file.name, file.stat().st_size, file.stat().st_mtime_ns
 
 
+def _contents(paths: Iterable[Path]) -> Iterator[str]:
+    """A task may take more from its file than its items show."""
+    for path in filter(Path.is_file, paths):
+        with file_errors(path), path.open("rb") as file:
+            yield hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def record_model(run: Run, built: Built) -> None:
     description, made = built.description, run.provenance
     run.parameters, run.steps = description.parameters, description.steps
+    run.layers, run.learning_rate = description.layers, description.learning_rate
+    run.state = description.state
     run.curves += [list(description.curve)] if description.curve else []
     run.details.update(description.details)
     made.options.update(description.options)
     made.convention.update({**built.convention, **description.convention})
     if built.vocabulary is not None:
         made.vocabulary_hash = fingerprint(sorted(built.vocabulary.words))[:16]
+    elif (
+        built.unknown_targets
+    ):  # A tokenizer lists no words, so it is known by those that it lacks.
+        made.vocabulary_hash = fingerprint(built.unknown_targets)[:16]
 
 
 def record_work(run: Run, trial: Trial, trainings: Sequence[Training], threads: int) -> None:

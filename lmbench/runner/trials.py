@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from uuid import uuid4
 
 from lmbench.api import Episode, Setting
-from lmbench.kinds import fingerprint
 from lmbench.registry import Task
+from lmbench.registry.locating import items_hash, layout_hash
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,10 @@ class Trial:
     def items_hash(self) -> str:
         return _items_hash(self)
 
+    @cached_property
+    def layout_hash(self) -> str:
+        return layout_hash(self.episodes)
+
 
 @lru_cache(maxsize=8)
 def _drawn(trial: Trial) -> Sequence[Episode]:
@@ -41,8 +45,7 @@ def _drawn(trial: Trial) -> Sequence[Episode]:
 
 @lru_cache(maxsize=8)
 def _items_hash(trial: Trial) -> str:
-    parts = (items.fingerprint() for episode in trial.episodes for items in episode.items)
-    return fingerprint(*parts)[:16]
+    return items_hash(trial.episodes)
 
 
 def forget_trials() -> None:

@@ -14,6 +14,7 @@ from lmbench.api import (
     Budget,
     Episode,
     Measurement,
+    Metric,
     Objective,
     Requests,
     Setting,
@@ -27,6 +28,11 @@ from lmbench.api import (
 from lmbench.kinds import fingerprint
 from lmbench.text import Texts, Words, spell
 from lmbench_tasks import agreement, probing
+
+METRICS = (
+    Metric("gradient_slope", "slope of the log gradient norm, in nats a word", None),
+    Metric("log10_gradient", "log10 of the gradient norm", None, digits=2),
+)
 
 
 @dataclass(frozen=True)
@@ -92,4 +98,4 @@ def episodes(options: Options, setting: Setting) -> list[Episode]:
 @hookimpl
 def lmbench_tasks() -> list[TaskSpec[Options]]:
     summary = "How fast gradients fade with distance (a diagnostic)"
-    return [TaskSpec("gradient-flow", 1, summary, Options, episodes)]
+    return [TaskSpec("gradient-flow", 1, summary, Options, episodes, metrics=METRICS)]

@@ -1,7 +1,7 @@
 """Perplexity on real text. Each line is a text, and its end is scored like a word."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from lmbench.api import (
     ALL,
     Episode,
     Measurement,
+    Metric,
     Requests,
     Setting,
     Slice,
@@ -21,13 +22,22 @@ from lmbench.api import (
     option,
     required,
 )
-from lmbench.text import Flags, Floats, Ints, NgramCounts, Texts, TextUnit, Vocabulary, read_corpus
+from lmbench.text import Flags, Floats, Ints, NgramCounts, Texts, TextUnit, read_corpus
+
+METRICS = (
+    Metric("perplexity", "perplexity per word", "lower", "perplexity", digits=2),
+    Metric("perplexity_known", "perplexity without unknown words", "lower", "perplexity", digits=2),
+    Metric("perplexity_token", "perplexity per model token", "lower", "perplexity", digits=2),
+    Metric("bits_per_byte", "bits per byte", "lower", "bits"),
+    Metric("unknown_rate", "share of unknown words", "lower"),
+    Metric("unseen_rate", "share of n-grams unseen in training", None),
+)
 
 
 @dataclass(frozen=True)
 class Options:
     path: Path = required("a text file, plain or gzipped, or a folder of them")
-    text: TextUnit = option("line", "what is scored as one text")
+    text: TextUnit | None = option(None, "what is scored as one text (a line, unless wrapped)")
     orders: int = option(5, "slice by the longest n-gram seen in --train, up to this order", 0, 32)
     encoding: str | None = option(None, "the files' encoding, such as cp1252 or gbk (UTF-8)")
 
@@ -53,13 +63,16 @@ class RunningText:
         logprobs, every = scores.logprobs, np.ones(len(ids.values), bool)
         # The end of a line is one byte, its newline.
         sizes = np.array([len(word.encode()) or 1 for word in self.texts.lexicon])[ids.values]
-        tallies = [self._mean(ALL, "perplexity", logprobs, every)]
-        if model.vocabulary is not None:
-            known = model.vocabulary.encode(self.texts).values != Vocabulary.UNKNOWN_ID
-            tallies += [
-                self._mean(ALL, "perplexity_known", logprobs, known),
-                self._mean(ALL, "unknown_rate", ~known, every),
-            ]
+        unknown = ~every if scores.unknown is None else scores.unknown
+        whole = self._mean(ALL, "perplexity", logprobs, every)
+        by_word = self._by_word(logprobs, ~unknown)
+        if model.vocabulary is None and not unknown.any():
+            tallies = [replace(whole, by_word=by_word)]
+        else:
+            known = self._mean(ALL, "perplexity_known", logprobs, ~unknown)
+            rate = self._mean(ALL, "unknown_rate", unknown, every)
+            rate = replace(rate, by_word=self._by_word(unknown, every))
+            tallies = [whole, replace(known, by_word=by_word), rate]
         if scores.tokens is not None:
             each = np.full(len(logprobs), scores.tokens / len(logprobs))
             tallies.append(self._mean(ALL, "perplexity_token", logprobs, each))
@@ -74,6 +87,11 @@ class RunningText:
         weights = self.requests.totals(units)
         totals = self.requests.totals(np.where(units, values, 0))
         return Tally(part, metric, totals / np.where(weights, weights, 1), weights)
+
+    def _by_word(self, values: Floats | Flags, counted: Flags) -> tuple[Floats, Floats]:
+        words, size = self.texts.ids.values[counted], len(self.texts.lexicon)
+        counts = np.bincount(words, minlength=size).astype(float)
+        return np.bincount(words, values[counted], size) / np.maximum(counts, 1), counts
 
     def _by_order(self, logprobs: Floats) -> Iterator[Tally]:
         if self.train is None or not self.orders:
@@ -108,4 +126,4 @@ def episodes(options: Options, setting: Setting) -> list[Episode]:
 @hookimpl
 def lmbench_tasks() -> list[TaskSpec[Options]]:
     summary = "Perplexity and bits per byte on your own text"
-    return [TaskSpec("perplexity", 1, summary, Options, episodes, generated=False)]
+    return [TaskSpec("perplexity", 1, summary, Options, episodes, generated=False, metrics=METRICS)]

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from lmbench.api import (
+    ACCURACY,
     ALL,
     Budget,
     Episode,
     Example,
+    Metric,
     Objective,
     Rows,
     Setting,
@@ -25,6 +27,7 @@ Command = tuple[Words, Words]
 
 LONGEST_TRAINED = 22
 """Actions in the training commands of the length split."""
+EXACT_MATCH = Metric("exact_match", "exact match", "higher", solved=ACCURACY.solved)
 
 
 @dataclass(frozen=True)
@@ -86,11 +89,15 @@ def episodes(options: Options, setting: Setting) -> list[Episode]:
     answers = [Answer((*words, ":"), (*actions, "."), (ALL,)) for words, actions in test]
     return [
         Episode(
-            [Answers(answers, None, "exact_match")], next(rows), next(rows), Budget(options.steps)
+            [Answers(answers, None, EXACT_MATCH.name)],
+            next(rows),
+            next(rows),
+            Budget(options.steps),
         )
     ]
 
 
 @hookimpl
 def lmbench_tasks() -> list[TaskSpec[Options]]:
-    return [TaskSpec("scan", 1, "SCAN: from commands to actions", Options, episodes)]
+    summary = "SCAN: from commands to actions"
+    return [TaskSpec("scan", 1, summary, Options, episodes, metrics=[EXACT_MATCH])]

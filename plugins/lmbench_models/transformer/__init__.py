@@ -14,7 +14,7 @@ class Options(neural.Options):
     positions: Literal["rope", "sinusoidal", "learned", "none"] = option("rope", "position scheme")
     expansion: int = option(2, "width of the feed-forward layer, in widths; 0 leaves it out", 0, 16)
     init: Literal["structured", "random"] = option(
-        neural.AUTO, "how attention starts, given rope and two layers (structured on probes)"
+        "random", "how attention starts; structured, with rope and two layers, is made for look-ups"
     )
 
     def __post_init__(self) -> None:
@@ -26,10 +26,10 @@ class Options(neural.Options):
 
 def _defaults(options: Options, training: Training) -> dict[str, Any]:
     if training.budget is None:
-        return {"lr": 1e-3, "dropout": 0.3, "init": "random"}
+        return {"lr": 1e-3, "dropout": 0.3}
     longest = int(training.rows.texts.ids.lengths.max())
     context = longest if options.positions == "learned" else None
-    return {"lr": 3e-3, "context": context, "init": "structured"}
+    return {"lr": 3e-3, "context": context}
 
 
 transformer = neural.Family(

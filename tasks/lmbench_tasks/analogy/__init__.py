@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from lmbench.api import Episode, Objective, Setting, TaskSpec, hookimpl, option
+from lmbench.api import ACCURACY, Episode, Metric, Objective, Setting, TaskSpec, hookimpl, option
 from lmbench_tasks import probing
 from lmbench_tasks.analogy import generated
 from lmbench_tasks.analogy.questions import Questions
+
+METRICS = (ACCURACY, Metric("coverage", "share of questions covered", "higher"))
 
 
 @dataclass(frozen=True)
@@ -27,4 +29,8 @@ def episodes(options: Options, setting: Setting) -> list[Episode]:
 @hookimpl
 def lmbench_tasks() -> list[TaskSpec[Options]]:
     summary = "king - man + woman, on generated words or from a file"
-    return [TaskSpec("analogy", 1, summary, Options, episodes, lambda options: not options.path)]
+    return [
+        TaskSpec(
+            "analogy", 1, summary, Options, episodes, lambda options: not options.path, METRICS
+        )
+    ]

@@ -1,0 +1,130 @@
+"""What two sets of runs measured of one metric in one slice, on the items that all judged."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from lmbench.api import Metric
+from lmbench.comparison.pairing import paired_runs
+from lmbench.results import Figures, Run, Summary
+from lmbench.results.packing import unpack_numbers
+from lmbench.text import Floats
+
+ROUNDING = 1e-4
+"""Outcomes closer than this are equal. Another processor moves scores by less."""
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """One run's items. One that was not judged has the weight 0."""
+
+    run: Run
+    part: Figures
+    values: Floats
+    weights: Floats
+
+    @cached_property
+    def shares(self) -> Floats:
+        shares: Floats = self.weights / self.weights.sum()
+        return shares
+
+    @cached_property
+    def mean(self) -> float:
+        judged = self.weights > 0
+        return float(self.values[judged] @ self.shares[judged])
+
+    def changes_to(self, other: "Outcomes") -> Floats:
+        """For each item, the other's outcome minus this one, or 0 unless both judged it."""
+        judged = (self.weights > 0) & (other.weights > 0)
+        with np.errstate(invalid="ignore"):
+            changes = other.values - self.values
+        equal = (self.values == other.values) | (np.abs(changes) < ROUNDING)
+        return np.where(judged & ~equal, changes, 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    slice: str
+    metric: Metric
+    base: Sequence[Outcomes]
+    new: Sequence[Outcomes]
+    same_items: bool
+    """Every run took the same items."""
+
+    @cached_property
+    def pairs(self) -> list[tuple[Outcomes, Outcomes]]:
+        """The runs that can be compared item by item."""
+        of_base, of_new = ({id(each.run): each for each in side} for side in (self.base, self.new))
+        runs = paired_runs([each.run for each in self.base], [each.run for each in self.new])
+        pairs = ((of_base[id(a)], of_new[id(b)]) for a, b in runs)
+        return [(a, b) for a, b in pairs if len(a.values) == len(b.values)]
+
+    @property
+    def unchanged(self) -> bool:
+        """Every new run has a twin in the base."""
+        twins = len({id(new) for _, new in self.pairs}) == len(self.new)
+        return twins and not any(base.changes_to(new).any() for base, new in self.pairs)
+
+    @property
+    def values(self) -> tuple[float, float]:
+        """The metric in the base and in the new runs, each as a mean over seeds."""
+        base, new = (
+            float(np.mean([self.metric.value(each.mean) for each in side]))
+            for side in (self.base, self.new)
+        )
+        return base, new
+
+
+def samples(base: Summary, new: Summary) -> Iterator[Sample]:
+    """One for each metric of each slice that means the same on both sides. The whole is first."""
+    made, remade = base.done[0].provenance, new.done[0].provenance
+    same_words = made.vocabulary_hash == remade.vocabulary_hash
+    for part, base_seeds in base.measured.items():
+        new_seeds = new.measured.get(part, [])
+        for name in dict.fromkeys(name for _, each in base_seeds for name in each.outcomes):
+            sides = [
+                [(run, each) for run, each in seeds if name in each.outcomes]
+                for seeds in (base_seeds, new_seeds)
+            ]
+            if not sides[1]:
+                continue
+            metric = new.metric(name)
+            if metric.of_logprobs:
+                # Unknown words cost what each model pleases, so only known ones can be compared.
+                counts_unknown = not same_words and name not in sides[1][0][1].by_word
+                # A slice of a text may be drawn by the training text.
+                redrawn = bool(part) and made.train_hash != remade.train_hash
+                if counts_unknown or redrawn:
+                    continue
+                if not same_words:
+                    metric = replace(metric, title="perplexity of the words that both know")
+            by_word = all(name in each.by_word for side in sides for _, each in side)
+            before, after = ([_read(*seed, name, by_word) for seed in side] for side in sides)
+            sizes = {len(each.values) for each in before + after}
+            same_items = not made.generated and len(sizes) == 1
+            if same_items:
+                _keep_shared(before + after, metric)
+            if all(each.weights.any() for each in before + after):
+                yield Sample(part, metric, before, after, same_items)
+
+
+def _read(run: Run, part: Figures, name: str, by_word: bool) -> Outcomes:
+    if by_word:
+        values, weights = map(unpack_numbers, part.by_word[name])
+    else:
+        values, weights = part.outcome(name), part.weight(name)
+    judged = ~np.isnan(values) & (weights > 0)
+    return Outcomes(run, part, np.where(judged, values, 0), np.where(judged, weights, 0))
+
+
+def _keep_shared(runs: Sequence[Outcomes], metric: Metric) -> None:
+    """Give all runs the last one's weights, and 0 wherever one of them did not judge an item.
+
+    A log-probability is a mean over words, so with another weight it is about other words.
+    """
+    weights = np.array([each.weights for each in runs])
+    shared = (weights == weights[-1]).all(0) if metric.of_logprobs else weights.all(0)
+    for each in runs:
+        each.weights[:] = np.where(shared, weights[-1], 0)
