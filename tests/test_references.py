@@ -56,6 +56,16 @@ def test_gpt2_on_some_paradigms_and_suites(shared):
     assert len(firsts) == 4
 
 
+def test_the_papers_mean_leaves_out_three_of_the_published_suites(shared):
+    [run] = lmbench.run("uniform", f"syntaxgym:{shared}/data/syntaxgym").runs
+    sizes = {row["suite"]: int(row["items"]) for row in reference(shared, "syntaxgym_gpt2.csv")}
+    suites = [part.by["suite"] for part in run.slices if part.by["prediction"] == 1]
+    owners = [suite for suite in suites for _ in range(sizes[suite])]
+    weights = zip(owners, run.weight("accuracy"), strict=True)
+    left_out = {suite for suite, weight in weights if weight == 0}
+    assert left_out == {"fgd-embed3", "fgd-embed4", "nn-nv-rpl"}
+
+
 SENTENCES = ["The traveler lost the souvenir", "Unbelievably, the matrix rotates around us"]
 
 

@@ -15,13 +15,15 @@ class Options:
 
 
 def episodes(options: Options, setting: Setting) -> list[Episode]:
-    from lmbench_tasks.syntaxgym.suites import Suite, Suites
+    from lmbench_tasks.syntaxgym.judging import SuiteFile, Suites
+    from lmbench_tasks.syntaxgym.suites import Suite
 
     only = options.suites or ()
     files = (
         choose(files_in(options.path, [".json"]), only) if options.path else SYNTAXGYM.fetch(only)
     )
-    return [Episode([Suites([Suite.read(file) for file in files], setting.split)])]
+    suites = [SuiteFile(file, Suite.read(file)) for file in files]
+    return [Episode([Suites(suites, setting.split)])]
 
 
 @hookimpl
