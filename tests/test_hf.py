@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import lmbench
 from lmbench.api import Requests
 from lmbench.testing import assert_conforms
-from lmbench.text import Ragged, Texts
+from lmbench.text import Ragged, Texts, split_words
 from support import build, logprobs
 
 transformers = pytest.importorskip("transformers")
@@ -86,8 +86,9 @@ def test_masked_scores_hide_the_later_pieces_of_a_word(kind, masking):
     model, tokenizer = build(f"hf:{path},masking={masking}"), plain(path)[1]
 
     def pseudo(text):
-        encoded = tokenizer(text, add_special_tokens=False)
-        ids, words = encoded.input_ids, encoded.word_ids()
+        encoded = tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)
+        owners = [n for n, word in enumerate(split_words(text)) for _ in word]
+        ids, words = encoded.input_ids, [owners[start] for start, _ in encoded.offset_mapping]
         for at, token in enumerate(ids):
             hidden = [
                 n == at or (masking == "word" and n > at and words[n] == words[at])
@@ -250,5 +251,5 @@ def test_unsafe_or_unsuitable_checkpoints_are_refused(cli, tmp_path):
     assert "not a language model" in error("headless")
     assert "never unpickles" in error("pickled")
     assert "trust_remote_code=true" in error("custom")
-    assert "cannot be loaded" in error("./gone")
+    assert "cannot be loaded" in error(tmp_path / "gone")
     assert not (tmp_path / "ran").exists()

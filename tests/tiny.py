@@ -47,7 +47,7 @@ MASKED = {
 }
 
 
-def _tokenizer(adds_start):
+def byte_level(adds_start=False):
     """Byte-level BPE, in which `mat` is one piece and `matrix` is several."""
     backend = tokenizers.Tokenizer(tokenizers.models.BPE())
     backend.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
@@ -68,16 +68,26 @@ def _tokenizer(adds_start):
     )
 
 
-@cache
-def checkpoint(kind, adds_start=False):
-    folder, tokenizer = tempfile.mkdtemp(), _tokenizer(adds_start)
+def wrap(backend, template=None, **roles):
+    """A transformers tokenizer. A template is like `[CLS] $A [SEP]`."""
+    if template:
+        specials = [(name, backend.token_to_id(name)) for name in template.split() if name != "$A"]
+        backend.post_processor = tokenizers.processors.TemplateProcessing(
+            template, special_tokens=specials
+        )
+    marks = {f"{role}_token": name for role, name in roles.items()}
+    return transformers.PreTrainedTokenizerFast(tokenizer_object=backend, **marks)
+
+
+def save(kind, tokenizer, *, masked=False, **settings):
+    """The folder of a new checkpoint. Token ids that `settings` leaves out keep their defaults."""
+    folder = tempfile.mkdtemp()
     atexit.register(shutil.rmtree, folder)
-    marks = {"bos_token_id": 0, "eos_token_id": 1, "pad_token_id": 2, "vocab_size": len(tokenizer)}
-    config = transformers.AutoConfig.for_model(kind, **SIZES | marks | (CAUSAL | MASKED)[kind])
+    settings = SIZES | {"vocab_size": len(tokenizer)} | settings
+    given = {name: value for name, value in settings.items() if value is not None}
+    config = transformers.AutoConfig.for_model(kind, **given)
     torch.manual_seed(0)
-    auto = (
-        transformers.AutoModelForMaskedLM if kind in MASKED else transformers.AutoModelForCausalLM
-    )
+    auto = transformers.AutoModelForMaskedLM if masked else transformers.AutoModelForCausalLM
     model = auto.from_config(config)
     with torch.no_grad():  # Fresh weights are so small that a wrong mask would hardly show.
         for parameter in model.parameters():
@@ -85,3 +95,29 @@ def checkpoint(kind, adds_start=False):
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder
+
+
+def variant(kind, *, masked=False, adds_start=False, **settings):
+    """A checkpoint with the byte-level tokenizer. A setting of None is left to the config."""
+    marks = {"bos_token_id": 0, "eos_token_id": 1, "pad_token_id": 2}
+    return save(kind, byte_level(adds_start), masked=masked, **marks | settings)
+
+
+@cache
+def checkpoint(kind, adds_start=False):
+    settings = (CAUSAL | MASKED)[kind]
+    return variant(kind, masked=kind in MASKED, adds_start=adds_start, **settings)
+
+
+@torch.no_grad()
+def forward(folder, ids, *, masked=False, **settings):
+    """Log-probabilities [position, token] from transformers' own pass over one row."""
+    auto = transformers.AutoModelForMaskedLM if masked else transformers.AutoModelForCausalLM
+    network = auto.from_pretrained(folder, **settings).eval()
+    return network(torch.tensor([ids])).logits[0].log_softmax(-1).double()
+
+
+def chain(folder, ids, given=1, **settings):
+    """The log-probability of all but the first `given` tokens, under a causal network."""
+    rows = forward(folder, ids[:-1], **settings)
+    return rows[range(given - 1, len(ids) - 1), ids[given:]].sum().item()

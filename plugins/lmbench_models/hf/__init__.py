@@ -20,7 +20,7 @@ from lmbench.api import (
 from lmbench.text import Floats
 
 if TYPE_CHECKING:
-    from lmbench_models.hf.loading import Pretrained
+    from lmbench_models.hf.model import Pretrained
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,11 @@ class Options:
     )
     fast: bool = option(True, "use the fast paths where they are known to be exact")
     trust_remote_code: bool = option(False, "run code that comes with the model")
+    kind: Literal["auto", "causal", "masked"] = option(
+        "auto", "how to score a model that can be either"
+    )
+    start: str | None = option(None, "the token before each text, or none (the tokenizer's)")
+    end: str | None = option(None, "the token after each text, or none (the tokenizer's)")
 
 
 def _properties(options: Options) -> Properties:
@@ -45,11 +50,9 @@ def _properties(options: Options) -> Properties:
         raise InputError(
             "hf needs transformers: pip install 'transformers>=5' (lmbench's extra `hf`)"
         )
-    from lmbench_models.hf.loading import commit_of, is_masked, read_config
+    from lmbench_models.hf.loading import properties
 
-    config = read_config(options)
-    causal, commit = not is_masked(config), commit_of(config) or ""
-    return Properties(normalised=causal, causal=causal, pretrained=True, weights=commit)
+    return properties(options)
 
 
 def _build(options: Options, training: Training) -> "Pretrained":

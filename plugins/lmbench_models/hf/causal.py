@@ -1,92 +1,121 @@
-"""Scoring with a causal model: one start token, then every token given those before it."""
+"""Scoring with a causal model: the start token, then every token given those before it."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lmbench.api import Requests, Scores
-from lmbench.text import Flags, Ints, Ragged, Texts, Windows, open_ended
+from lmbench.api import NotApplicableError, Requests, Scores
+from lmbench.text import Flags, Ints, Ragged, Texts, Windows, open_ended, spans
 from lmbench_models.hf.engine import Questions, Reading
+from lmbench_models.hf.model import Pretrained
 from lmbench_models.hf.packing import Packed
-from lmbench_models.hf.tokens import Tokens, by_word
-
-if TYPE_CHECKING:
-    from lmbench_models.hf.loading import Pretrained
+from lmbench_models.hf.tokens import Tokens, by_word, enclose
 
 LONG_ROW, SHORT_ROW, SHALLOW = 1024, 80, 32
 """Tokens in a row. Long rows repeat fewer prefixes, and pay if texts average below `SHALLOW`."""
+NO_JUNCTION = -1
 
 
-def score(model: "Pretrained", requests: Requests) -> Scores:
-    texts, tokens = requests.texts, model.tokenizer.encode(requests.texts)
+def score(model: Pretrained, requests: Requests) -> Scores:
+    tokens, start = model.tokenizer.encode(requests.texts), model.tokenizer.specials.start
     scored = np.flatnonzero(np.isin(tokens.word, requests.targets))
-    # The state that predicts a token sits at its own index, plus one for each row before.
-    places = scored + tokens.ids.rows[scored]
-    before = after = np.full(len(requests.targets), -1)
-    if requests.whole_words:
-        before, after = (at[requests.targets] for at in _junctions(texts, tokens, model.boundaries))
-    junctions = np.setdiff1d(np.append(before, after), [-1])
+    if not start and (tokens.ids.positions[scored] == 0).any():
+        raise NotApplicableError(
+            "with start=none the first word of a text has no probability, and it is needed here"
+        )
+    inputs = enclose(tokens.ids, start, ())
+    # For each token, the index in `inputs.values` of the state that predicts it.
+    states = inputs.starts[tokens.ids.rows] + len(start) + tokens.ids.positions - 1
 
-    questions = Questions(
-        np.append(places, junctions),
-        np.append(tokens.ids.values[scored], np.zeros_like(junctions)),
-        requests.top,
-        model.boundaries if requests.whole_words else None,
-    )
-    reading = _read(model, tokens.ids.prepend(model.tokenizer.start), questions)
+    boundaries = model.boundaries if requests.whole_words else None
+    before = after = np.full(len(requests.targets), NO_JUNCTION)
+    if boundaries is not None:
+        before, after = _junctions(requests.texts, tokens, states, boundaries)
+        before, after = before[requests.targets], after[requests.targets]
+    junctions = np.setdiff1d(np.append(before, after), [NO_JUNCTION])
+
+    places = np.append(states[scored], junctions)
+    asked = np.append(tokens.ids.values[scored], np.zeros_like(junctions))
+    reading = _read(model, inputs, Questions(places, asked, requests.top, boundaries))
     plain, top = by_word(
-        requests,
-        tokens.word[scored],
-        *(part[: len(scored)] for part in (reading.logprob, reading.top)),
+        requests, tokens.word[scored], reading.logprob[: len(scored)], reading.top[: len(scored)]
     )
-    ends = np.append(0, reading.boundary[len(scored) :])  # The first stands for "no junction".
+    ends = np.append(0, reading.boundary[len(scored) :])  # The first stands for NO_JUNCTION.
     closing, opening = (ends[np.searchsorted(junctions, at, "right")] for at in (after, before))
+
+    beyond_context = places[inputs.positions[places] >= model.context]
     return Scores(
         np.minimum(plain + closing - opening, 0),
         top,
-        windowed=tokens.ids.lengths > model.context,
+        windowed=np.isin(np.arange(len(inputs)), inputs.rows[beyond_context]),
         plain=plain,
         tokens=len(scored),
+        unknown=tokens.unknown[requests.targets],
     )
 
 
-def _junctions(texts: Texts, tokens: Tokens, boundaries: Flags) -> tuple[Ints, Ints]:
-    """For each word, the states at which a boundary opens and closes it, or -1 where none does.
+def _junctions(texts: Texts, tokens: Tokens, states: Ints, boundaries: Flags) -> tuple[Ints, Ints]:
+    """For each word, the states at which a boundary opens and closes it, or `NO_JUNCTION`.
 
     A word's probability is multiplied by the chance of a boundary after it, and divided by that
     of the boundary before it (Pimentel and Meister 2024). There is one where the text has
     whitespace, and where it ends in something that more letters could lengthen.
+
+    In `the dog.`, the state after `the` closes `the` and opens `dog`, and there is no other.
+    In `the dog`, the state after `dog` closes it as well.
     """
-    words, ids, rows = texts.ids, tokens.ids, tokens.ids.rows
+    words, ids = texts.ids, tokens.ids
     spaced = np.array([not word[:1].strip() for word in texts.lexicon])[words.values]
     spaced[words.starts] |= tokens.leading_space
-    firsts = np.flatnonzero(np.diff(tokens.word, prepend=-1))
-    opens = spaced[tokens.word[firsts]] & boundaries[ids.values[firsts]]
-    owners, before, after = tokens.word[firsts], *np.full((2, len(words.values)), -1)
-    before[owners] = np.where(opens, firsts + rows[firsts], -1)
 
-    lengthens = np.array(open_ended(texts.lexicon))
-    last_word = words.values[words.starts + words.lengths - 1]
-    at_end = np.where(lengthens[last_word], np.cumsum(ids.lengths + 1) - 1, -1)
-    is_last = np.diff(rows[firsts], append=-1) != 0
-    after[owners] = np.where(is_last, at_end[rows[firsts]], np.roll(before[owners], -1))
+    # Only words in which a token starts have junctions.
+    first_tokens = np.flatnonzero(np.diff(tokens.word, prepend=-1))
+    owners = tokens.word[first_tokens]
+    text_ids = ids.rows[first_tokens]
+    opens = spaced[owners] & boundaries[ids.values[first_tokens]]
+    opening = np.where(opens, states[first_tokens], NO_JUNCTION)
+
+    last_words = words.values[words.starts + words.lengths - 1]
+    may_lengthen = np.array(open_ended(texts.lexicon))[last_words[text_ids]]
+    last_tokens = (ids.starts + ids.lengths - 1)[text_ids]
+    at_text_end = np.where(may_lengthen, states[last_tokens] + 1, NO_JUNCTION)
+    is_last = np.diff(text_ids, append=-1) != 0
+    closing = np.where(is_last, at_text_end, np.roll(opening, -1))
+
+    before = np.full(len(words.values), NO_JUNCTION)
+    after = before.copy()
+    before[owners] = opening
+    after[owners] = closing
     return before, after
 
 
-def _read(model: "Pretrained", inputs: Ragged, questions: Questions) -> Reading:
+def _read(model: Pretrained, inputs: Ragged, questions: Questions) -> Reading:
+    """Answer the questions through windows, each of which opens with the start token."""
     wanted, which = np.unique(questions.places, return_inverse=True)
     windows = Windows.slide(inputs, wanted, model.context)
-    windows.rows.values[windows.rows.starts] = model.tokenizer.start
+    rows, places = windows.rows, windows.wanted[which]
+    for position, token in enumerate(model.tokenizer.specials.start):
+        rows.values[rows.starts + position] = token
+
+    answers = np.zeros((len(Reading._fields), len(places)))
+    groups = np.searchsorted(model.length_switches, rows.lengths)
+    for group in np.unique(groups):
+        members = np.flatnonzero(groups == group)
+        here = groups[rows.rows[places]] == group
+        kept_values = spans(rows.starts[members], rows.lengths[members])
+        kept_places = np.searchsorted(kept_values, places[here])
+        asked = replace(questions, places=kept_places, tokens=questions.tokens[here])
+        answers[:, here] = _ask(model, rows.take(members), asked)
+    return Reading(*answers)
+
+
+def _ask(model: Pretrained, rows: Ragged, questions: Questions) -> Reading:
+    """Answer the questions, computing shared prefixes once where the network allows."""
     engine = model.engine
     # A mask of ours would override a sliding window, so trees are for texts that fit within it.
     sliding = getattr(engine.model.config, "sliding_window", None) or model.context
-    trees = bool(engine.head) and windows.rows.lengths.max(initial=0) <= sliding
-    shallow = (
-        len(windows.rows.values) <= SHALLOW * len(windows.rows) and engine.device.type == "cpu"
-    )
-    packed = Packed.of(windows.rows, (LONG_ROW if shallow else SHORT_ROW) if trees else 0)
-    places = packed.places[windows.wanted][which]
-    return engine.ask(
-        packed.rows, replace(questions, places=places), packed.depths if trees else None
-    )
+    trees = bool(engine.head) and rows.lengths.max() <= sliding
+    shallow = len(rows.values) <= SHALLOW * len(rows) and engine.device.type == "cpu"
+    packed = Packed.of(rows, (LONG_ROW if shallow else SHORT_ROW) if trees else 0)
+    asked = replace(questions, places=packed.places[questions.places])
+    return engine.ask(packed.rows, asked, packed.depths if trees else None)

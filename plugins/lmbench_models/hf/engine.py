@@ -40,14 +40,17 @@ class Questions:
 
 
 class Engine:
-    def __init__(self, model: Any, *, fast: bool) -> None:
+    def __init__(self, model: Any, *, masked: bool, fast: bool) -> None:
         self.model, self.device = model, model.device
         self.budget = BATCH_TOKENS[self.device.type]
         head = model.get_output_embeddings()
         self.size = model.config.get_text_config().vocab_size
         self.head: list[Callable[[Tensor], Tensor]] = []
         self.kernels = "plain"
-        if fast and speed.is_known(model):
+        known = speed.is_known(model)
+        # Padding reaches the text in masked models that mix by convolution or Fourier transform.
+        self.may_pad = known or not masked
+        if fast and known:
             columns = CPU_COLUMNS if head.weight.is_cpu else GPU_COLUMNS
             parts = [slice(first, first + columns) for first in range(0, self.size, columns)]
             self.head = [
@@ -86,11 +89,19 @@ class Engine:
             self.budget = len(batch) * int(rows.lengths[batch[0]]) // 2
             answer(batch)
 
-        batches = list(batches_by_length(rows.lengths, self.budget))
+        batches = list(self._batches(rows.lengths))
         with exact(), torch.inference_mode():
             for batch in track(batches, "scoring", len(batches)):
                 answer(batch)
         return Reading(*answers)
+
+    def _batches(self, lengths: Ints) -> Iterator[Ints]:
+        if self.may_pad:
+            yield from batches_by_length(lengths, self.budget)
+            return
+        for length in np.unique(lengths)[::-1]:
+            rows = np.flatnonzero(lengths == length)
+            yield from (rows[batch] for batch in batches_by_length(lengths[rows], self.budget))
 
     def _tensor(self, array: Ints | Flags) -> Tensor:
         return torch.as_tensor(array, device=self.device)

@@ -1,143 +1,147 @@
 """Loading a checkpoint, and refusing one that would give wrong scores."""
 
-import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 import transformers
-from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
-from transformers.utils.hub import cached_file
+from transformers.models.auto.modeling_auto import (
+    MODEL_FOR_CAUSAL_LM_MAPPING_NAMES,
+    MODEL_FOR_MASKED_LM_MAPPING_NAMES,
+)
 
-from lmbench.api import Description, InputError
-from lmbench.text import Floats
+from lmbench.api import InputError, Properties
 from lmbench_models.hf import Options
+from lmbench_models.hf.causality import look_ahead, rounding
+from lmbench_models.hf.checkpoint import Checkpoint, reading
 from lmbench_models.hf.engine import Engine
+from lmbench_models.hf.model import Pretrained
+from lmbench_models.hf.positions import length_switches, position_limit
+from lmbench_models.hf.specials import SpecialTokens
 from lmbench_models.hf.tokens import Tokenizer
 
 USUAL_CONTEXT = 2048
+CAUSAL_TYPES = frozenset(MODEL_FOR_CAUSAL_LM_MAPPING_NAMES)
+MASKED_TYPES = frozenset(MODEL_FOR_MASKED_LM_MAPPING_NAMES)
+TWO_WAY_TYPES = CAUSAL_TYPES & MASKED_TYPES
+"""Architectures such as BERT and XLM, in which a switch of the config makes attention causal."""
+CAUSAL_SWITCHES = ("is_decoder", "causal")
 
 
-@dataclass(frozen=True, eq=False)
-class Pretrained:
-    options: Options
-    tokenizer: Tokenizer
-    engine: Engine
-    masked: bool
-    context: int
-    parameters: int
-
-    @cached_property
-    def boundaries(self) -> Any:
-        """Which tokens show that the word before them is over."""
-        return self.tokenizer.boundaries(
-            self.engine.size, only_space=self.options.boundary == "space"
-        )
-
-    def vectors(self, words: Sequence[str]) -> Floats:
-        """The input embedding of each word that is a single token within a sentence."""
-        table = self.engine.model.get_input_embeddings().weight.detach()
-        tokens = self.tokenizer.single_tokens(words)
-        vectors = table[torch.as_tensor(tokens)].float().cpu().numpy()
-        return np.where((tokens >= 0)[:, None], vectors, np.nan)
-
-    def describe(self) -> Description:
-        variant = "masking" if self.masked else "boundary"
-        convention = {name: getattr(self.options, name) for name in ("leading_space", variant)}
-        return Description(
-            self.parameters,
-            options={"context": self.context},
-            convention=convention,
-            details={"commit": commit_of(self.engine.model.config), "kernels": self.engine.kernels},
-        )
-
-
-@contextmanager
-def _reading(options: Options) -> Iterator[dict[str, Any]]:
-    """The arguments that name the checkpoint. Within, its faults are the user's input."""
-    logging = transformers.utils.logging
-    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    if not sys.stderr.isatty():
-        logging.disable_progress_bar()
-    try:
-        yield {"revision": options.revision, "trust_remote_code": options.trust_remote_code}
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:  # Each library under transformers has errors of its own.
-        cause = " ".join(str(error).split())[:400]
-        if "trust_remote_code" in str(error):
-            cause = "it comes with code of its own; if you trust it, add trust_remote_code=true"
-        raise InputError(f"hf:{options.name}: cannot be loaded: {cause}") from None
-    finally:
-        logging.set_verbosity(verbosity)
-        if bars:
-            logging.enable_progress_bar()
-
-
-def _source(options: Options) -> str:
-    return str(Path(options.name).expanduser()) if options.name.startswith("~") else options.name
-
-
-def read_config(options: Options) -> Any:
-    with _reading(options) as checkpoint:
-        config = transformers.AutoConfig.from_pretrained(_source(options), **checkpoint)
-    if getattr(config, "is_encoder_decoder", False):
-        raise InputError(
-            f"hf:{options.name}: an encoder-decoder, neither a causal nor a masked model"
-        )
-    return config
-
-
-def commit_of(config: Any) -> str | None:
-    """A folder has none."""
-    return getattr(config, "_commit_hash", None)
-
-
-def is_masked(config: Any) -> bool:
-    names = " ".join(config.architectures or [])
-    causal = getattr(config, "is_decoder", False) or "CausalLM" in names
-    return "MaskedLM" in names or (
-        config.model_type in MODEL_FOR_MASKED_LM_MAPPING_NAMES and not causal
-    )
+def properties(options: Options) -> Properties:
+    """What the config promises. `load` holds the network to it."""
+    with reading(options.name):
+        checkpoint = Checkpoint.find(options)
+        causal = not _is_masked(_read_config(checkpoint), options)
+    commit = checkpoint.commit or ""
+    return Properties(normalised=causal, causal=causal, pretrained=True, weights=commit)
 
 
 def load(options: Options, device: str) -> Pretrained:
-    config, source = read_config(options), _source(options)
-    masked = is_masked(config)
-    kind: Any = transformers.AutoModelForMaskedLM if masked else transformers.AutoModelForCausalLM
-    with _reading(options) as checkpoint:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(source, **checkpoint)
-        if not any(
-            cached_file(
-                source, name, revision=options.revision, _raise_exceptions_for_missing_entries=False
-            )
-            for name in ("model.safetensors", "model.safetensors.index.json")
-        ):
-            raise ValueError("it has no safetensors weights, and lmbench never unpickles a file")
-        model, report = kind.from_pretrained(
-            source,
-            config=config,
-            dtype=getattr(torch, options.dtype),
-            use_safetensors=True,
-            output_loading_info=True,
-            **checkpoint,
-        )
-        if missing := sorted(report["missing_keys"]):
-            raise ValueError(f"it has no weights for {missing[0]}, so it is not a language model")
-        tokens = Tokenizer.of(tokenizer, config, masked=masked, leading_space=options.leading_space)
-    positions = getattr(config.get_text_config(), "max_position_embeddings", None) or -1
-    limit = min(
-        positions if positions > 0 else 2**20, tokenizer.model_max_length if masked else 2**20
+    with reading(options.name):
+        checkpoint = Checkpoint.find(options)
+        config = _read_config(checkpoint)
+        masked = _is_masked(config, options)
+        tokenizer = _read_tokenizer(checkpoint, config, options, masked=masked)
+        network = _read_network(checkpoint, config, options, masked=masked)
+        network.to(device).eval().requires_grad_(False)
+        _check_kind(network, tokenizer, masked=masked)
+        limit = position_limit(network)
+        if masked:
+            limit = min(limit, tokenizer.longest)
+        if options.context is not None and options.context > limit:
+            raise InputError(f"context may be at most {limit:,}")
+        context = options.context or min(limit, USUAL_CONTEXT)
+        # Half of a window is new text, and the special tokens must fit in the other half.
+        least = 2 * len(tokenizer.specials.start + tokenizer.specials.end)
+        if context < least:
+            raise InputError(f"with its start and end tokens, context must be at least {least}")
+    parameters = network.num_parameters()  # The engine replaces layers, so they are counted first.
+    return Pretrained(
+        options,
+        tokenizer,
+        Engine(network, masked=masked, fast=options.fast),
+        masked,
+        context=context,
+        length_switches=length_switches(config),
+        parameters=parameters,
+        commit=checkpoint.commit,
     )
-    if (options.context or 0) > limit:
-        raise InputError(f"hf:{options.name}: context may be at most {limit:,}")
-    parameters = model.num_parameters()
-    engine = Engine(model.to(device).eval().requires_grad_(False), fast=options.fast)
-    context = options.context or min(limit, USUAL_CONTEXT)
-    return Pretrained(options, tokens, engine, masked, context, parameters)
+
+
+def _read_config(checkpoint: Checkpoint) -> Any:
+    config = checkpoint.read(transformers.AutoConfig)
+    if getattr(config, "is_encoder_decoder", False):
+        raise InputError("an encoder-decoder, neither a causal nor a masked model")
+    return config
+
+
+def _is_masked(config: Any, options: Options) -> bool:
+    if options.kind != "auto":
+        return options.kind == "masked"
+    classes = " ".join(config.architectures or [])
+    if "MaskedLM" in classes:
+        return True
+    if "CausalLM" in classes or any(getattr(config, name, False) for name in CAUSAL_SWITCHES):
+        return False
+    # BertLMHeadModel is causal, while XLMWithLMHeadModel serves for both kinds.
+    return config.model_type in MASKED_TYPES and "BertLMHeadModel" not in classes
+
+
+def _read_tokenizer(
+    checkpoint: Checkpoint, config: Any, options: Options, *, masked: bool
+) -> Tokenizer:
+    try:
+        tokenizer = checkpoint.read(transformers.AutoTokenizer)
+        backend = getattr(tokenizer, "backend_tokenizer", None)
+        if backend is None or backend.get_vocab_size() <= len(tokenizer.all_special_ids):
+            raise ValueError("it has no tokenizer that reports offsets (tokenizer.json)")
+    except Exception:
+        # transformers takes a file that it cannot download for one that does not exist.
+        checkpoint.has_any("tokenizer.json")
+        raise
+    text_config = config.get_text_config()
+    specials = SpecialTokens.of(
+        tokenizer, text_config, masked=masked, start=options.start, end=options.end
+    )
+    return Tokenizer.of(
+        tokenizer, specials, text_config.vocab_size, leading_space=options.leading_space
+    )
+
+
+def _read_network(checkpoint: Checkpoint, config: Any, options: Options, *, masked: bool) -> Any:
+    kind, types = ("masked", MASKED_TYPES) if masked else ("causal", CAUSAL_TYPES)
+    if config.model_type not in types and not hasattr(config, "auto_map"):
+        raise InputError(f"transformers has no {kind} language model of type {config.model_type}")
+    if options.kind != "auto" and config.model_type in TWO_WAY_TYPES:
+        switch = "causal" if hasattr(config, "causal") else "is_decoder"
+        setattr(config, switch, not masked)
+    if not checkpoint.has_any("model.safetensors", "model.safetensors.index.json"):
+        raise ValueError("it has no safetensors weights, and lmbench never unpickles a file")
+    network, report = checkpoint.read(
+        transformers.AutoModelForMaskedLM if masked else transformers.AutoModelForCausalLM,
+        config=config,
+        dtype=getattr(torch, options.dtype),
+        use_safetensors=True,
+        output_loading_info=True,
+    )
+    if missing := sorted(report["missing_keys"]):
+        raise ValueError(f"it has no weights for {missing[0]}, so it is not a language model")
+    return network
+
+
+def _check_kind(network: Any, tokenizer: Tokenizer, *, masked: bool) -> None:
+    def logits(ids: torch.Tensor) -> Any:
+        return network(input_ids=ids.to(network.device)).logits
+
+    leak = look_ahead(logits, tokenizer.ordinary)
+    if masked and leak == 0:
+        fault = "it is set up as a masked model, but it never sees later tokens"
+    elif not masked and leak > rounding(network.dtype):
+        fault = "it is set up as a causal model, but it sees the tokens that it predicts"
+    else:
+        return
+    if network.config.model_type in TWO_WAY_TYPES:
+        raise InputError(f"{fault}. Say how it was trained, with kind=causal or kind=masked")
+    if not masked and hasattr(network.config, "auto_map"):
+        raise InputError(f"{fault}. If its code also has a masked model, add kind=masked")
+    raise InputError(f"{fault}, so it cannot be scored")

@@ -1,0 +1,98 @@
+"""Which tokens start a text, end it and hide a word."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, Self
+
+from lmbench.api import InputError
+
+Ids = tuple[int, ...]
+
+NONE = "none"
+"""The value of `start=` or `end=` that asks for no token."""
+_FILLER_NAME = re.compile("pad|unk|mask")
+_NO_TOKEN = 2**32 - 1
+
+
+@dataclass(frozen=True)
+class SpecialTokens:
+    start: Ids
+    """Usually one token. A tokenizer's template may have several, and `start=none` has none."""
+    end: Ids
+    mask: Ids
+    """One token for a masked model, and none for a causal one."""
+
+    @classmethod
+    def of(
+        cls, tokenizer: Any, config: Any, *, masked: bool, start: str | None, end: str | None
+    ) -> Self:
+        """`start` and `end` are the user's choices. Without one, the first candidate is taken."""
+
+        def role(name: str) -> Ids:
+            return _declared(tokenizer, name) or _configured(tokenizer, config, name)
+
+        def choose(option: str, spelling: str | None, *candidates: Ids) -> Ids:
+            usable = [ids for ids in candidates if ids and max(ids) < config.vocab_size]
+            if spelling is None:
+                return usable[0] if usable else ()
+            if spelling.lower() == NONE:
+                return ()
+            token = tokenizer.backend_tokenizer.token_to_id(spelling)
+            if token is None or token >= config.vocab_size:
+                raise InputError(f"{option}={spelling} is not one of its tokens")
+            return (token,)
+
+        before, after = _template(tokenizer.backend_tokenizer)
+        bos, eos = role("bos"), role("eos")
+        classifier, separator = _declared(tokenizer, "cls"), _declared(tokenizer, "sep")
+        if masked:
+            starts = choose("start", start, before, classifier, bos)
+            ends = choose("end", end, after, separator, eos)
+            mask = choose("mask", None, role("mask"))
+        else:
+            # Where texts were joined for training, the token that ends one starts the next.
+            own_bos, own_eos = _declared(tokenizer, "bos"), _declared(tokenizer, "eos")
+            starts = choose("start", start, before, own_bos, classifier, bos, eos, after[-1:])
+            ends = choose("end", end, after[:1], own_eos, separator, eos, own_bos)
+            mask = ()
+        if masked and not mask:
+            raise InputError("it is set up as a masked model, but its tokenizer has no mask token")
+        if not starts and start is None:
+            raise InputError("it has no start token; name one with start=TOKEN, or use start=none")
+        if masked and not ends and end is None:
+            raise InputError("it has no end token; name one with end=TOKEN, or use end=none")
+        return cls(starts, ends, mask)
+
+
+def _template(backend: Any) -> tuple[Ids, Ids]:
+    """The tokens that the tokenizer itself puts before and after a text."""
+    backend.no_padding()
+    backend.no_truncation()
+    text = backend.encode("", add_special_tokens=False)
+    text.pad(1, pad_id=_NO_TOKEN)  # No real text is sure to have a token in every vocabulary.
+    ids = backend.post_process(text).ids
+    middle = ids.index(_NO_TOKEN)
+    return tuple(ids[:middle]), tuple(ids[middle + 1 :])
+
+
+def _declared(tokenizer: Any, role: str) -> Ids:
+    token = getattr(tokenizer, f"{role}_token_id", None)
+    return () if token is None else (token,)
+
+
+def _configured(tokenizer: Any, config: Any, role: str) -> Ids:
+    """The config's id for a role, if it is a special token that is not meant for another.
+
+    Configs keep the default ids of their architecture, which mean nothing in another tokenizer.
+    """
+    token = getattr(config, f"{role}_token_id", None)
+    added = tokenizer.added_tokens_decoder.get(token) if isinstance(token, int) else None
+    if token is None or added is None or not added.special:
+        return ()
+    # An id that someone has set may have a second role: Qwen starts and pads with one token.
+    is_default = token == getattr(type(config), f"{role}_token_id", None)
+    is_filler = token in (tokenizer.pad_token_id, tokenizer.unk_token_id, tokenizer.mask_token_id)
+    named_for = _FILLER_NAME.search(added.content.lower())
+    if (named_for and named_for[0] != role) or (is_default and is_filler):
+        return ()
+    return (token,)
