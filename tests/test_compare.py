@@ -76,7 +76,8 @@ def test_twenty_stored_seeds_find_the_one_slice_that_fell():
         ).findings[0]
         for _ in range(20)
     ]
-    assert sum([drop.slice for drop in each.drops] == ["level 7"] for each in findings) >= 17
+    named = [{drop.slice for drop in each.drops} - {""} for each in findings]
+    assert named.count({"level 7"}) >= 17
     assert all(0.02 <= each.unseen["main"] < each.unseen["noisiest"] < 0.18 for each in findings)
 
 

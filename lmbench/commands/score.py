@@ -98,8 +98,8 @@ def _read(
     path: Path, column: str | None, sheet: str | None, encoding: str | None
 ) -> list[tuple[str, Mapping[str, str]]]:
     if column is None and sheet is None and suffix(path) not in TABLE_SUFFIXES:
-        if lines := [(text, {}) for _, text in read_texts(path, encoding)]:
-            return list(lines)
+        if lines := list(read_texts(path, encoding)):
+            return [(text, {}) for _, text in lines]
         raise InputError(f"{path}:1: there is no text")
     wanted = {"text": [column] if column else TEXT_COLUMNS}
     hint = "name the column with --column"

@@ -15,6 +15,8 @@ from lmbench.text import Floats
 ROUNDING = 1e-4
 """Outcomes closer than this are equal. Another processor moves scores by less."""
 
+_Seeds = Sequence[tuple[Run, Figures]]
+
 
 @dataclass(frozen=True, eq=False)
 class Outcomes:
@@ -79,35 +81,38 @@ class Sample:
 
 def samples(base: Summary, new: Summary) -> Iterator[Sample]:
     """One for each metric of each slice that means the same on both sides. The whole is first."""
-    made, remade = base.done[0].provenance, new.done[0].provenance
-    same_words = made.vocabulary_hash == remade.vocabulary_hash
     for part, base_seeds in base.measured.items():
-        new_seeds = new.measured.get(part, [])
         for name in dict.fromkeys(name for _, each in base_seeds for name in each.outcomes):
-            sides = [
+            before, after = (
                 [(run, each) for run, each in seeds if name in each.outcomes]
-                for seeds in (base_seeds, new_seeds)
-            ]
-            if not sides[1]:
-                continue
-            metric = new.metric(name)
-            if metric.of_logprobs:
-                # Unknown words cost what each model pleases, so only known ones can be compared.
-                counts_unknown = not same_words and name not in sides[1][0][1].by_word
-                # A slice of a text may be drawn by the training text.
-                redrawn = bool(part) and made.train_hash != remade.train_hash
-                if counts_unknown or redrawn:
-                    continue
-                if not same_words:
-                    metric = replace(metric, title="perplexity of the words that both know")
-            by_word = all(name in each.by_word for side in sides for _, each in side)
-            before, after = ([_read(*seed, name, by_word) for seed in side] for side in sides)
-            sizes = {len(each.values) for each in before + after}
-            same_items = not made.generated and len(sizes) == 1
-            if same_items:
-                _keep_shared(before + after, metric)
-            if all(each.weights.any() for each in before + after):
-                yield Sample(part, metric, before, after, same_items)
+                for seeds in (base_seeds, new.measured.get(part, []))
+            )
+            if after and (sample := _sample(part, new.metric(name), before, after)):
+                yield sample
+
+
+def _sample(part: str, metric: Metric, before: _Seeds, after: _Seeds) -> Sample | None:
+    (base_run, _), (new_run, new_part) = before[0], after[0]
+    made, remade = base_run.provenance, new_run.provenance
+    if metric.of_logprobs and part and made.train_hash != remade.train_hash:
+        return None  # Running text is sliced by what the training text holds.
+    other_words = metric.of_logprobs and made.vocabulary_hash != remade.vocabulary_hash
+    if other_words:
+        if metric.name not in new_part.by_word:
+            return None  # It counts unknown words, which cost what each model pleases.
+        metric = replace(metric, title="perplexity of the words that both know")
+
+    by_word = all(metric.name in each.by_word for _, each in [*before, *after])
+    if by_word and not other_words:  # The test is sharper with more items.
+        words = len(unpack_numbers(new_part.by_word[metric.name][0]))
+        by_word = words > len(new_part.outcome(metric.name))
+    base, new = ([_read(*seed, metric.name, by_word) for seed in side] for side in (before, after))
+    same_items = not made.generated and len({len(each.values) for each in base + new}) == 1
+    if same_items:
+        _keep_shared(base + new, metric)
+    if not all(each.weights.any() for each in base + new):
+        return None
+    return Sample(part, metric, base, new, same_items)
 
 
 def _read(run: Run, part: Figures, name: str, by_word: bool) -> Outcomes:

@@ -49,7 +49,7 @@ class Figures(msgspec.Struct, kw_only=True):
     weights: dict[str, str] = {}
     """Likewise the items' weights, where they are not all one."""
     by_word: dict[str, tuple[str, str]] = {}
-    """For a metric of running text, the mean outcome and the count of each distinct word, packed."""
+    """For a metric of running text, each distinct word's mean outcome and count, packed."""
     errors: str = ""
     """The text of the first generated items that were not wholly right, by number, packed."""
     places: str = ""
