@@ -10,7 +10,7 @@ from lmbench.api.models import (
     Training,
 )
 from lmbench.api.options import NoOptions, option, required
-from lmbench.api.requests import Request, Requests, Scores
+from lmbench.api.requests import Distribution, Request, Requests, Scores, TokenScores
 from lmbench.api.rows import Budget, Example, Objective, Rows
 from lmbench.api.tasks import (
     ALL,
@@ -33,6 +33,7 @@ __all__ = [
     "TOP_WORD",
     "Budget",
     "Description",
+    "Distribution",
     "Episode",
     "Example",
     "InputError",
@@ -54,6 +55,7 @@ __all__ = [
     "Subject",
     "Tally",
     "TaskSpec",
+    "TokenScores",
     "Training",
     "hookimpl",
     "option",

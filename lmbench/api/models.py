@@ -124,6 +124,10 @@ class Description:
     learning_rate: float | None = None
     state: int | None = None
     """How many numbers it carries from one word to the next, if that is fixed."""
+    step: int | None = None
+    """For a checkpoint, the step of its training."""
+    notes: tuple[str, ...] = ()
+    """What a reader of its scores must know, such as a reduced precision. Tables show these."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """What goes into the scoring hook, and what comes out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -29,6 +29,12 @@ class Requests:
     """Whether a word's probability must leave out the longer words that begin with it."""
     top: bool = False
     """Whether `Scores.top` is wanted."""
+    distribution: bool = False
+    """Whether `Scores.distribution` is wanted."""
+    joined: Flags | None = None
+    """For each word in `texts.ids.values`, whether it is of one unit with the word before it.
+
+    A masked model hides the rest of the unit. By default, each word is a unit."""
 
     @classmethod
     def whole(cls, texts: Texts, *, whole_words: bool = False) -> Self:
@@ -69,9 +75,39 @@ class Requests:
 
     def take(self, rows: Ints) -> "Requests":
         sources = None if self.sources is None else self.sources[rows]
-        return replace(
-            self, texts=self.texts.take(rows), context=self.context[rows], sources=sources
+        ids = self.texts.ids
+        joined = (
+            None if self.joined is None else self.joined[spans(ids.starts[rows], ids.lengths[rows])]
         )
+        texts, context = self.texts.take(rows), self.context[rows]
+        return replace(self, texts=texts, context=context, sources=sources, joined=joined)
+
+
+@dataclass(frozen=True, eq=False)
+class Distribution:
+    """For each target, all that the model expected there. With subwords, at its first token.
+
+    A target in which no token starts has NaN, NaN and an empty word.
+    """
+
+    entropy: Floats
+    """In nats."""
+    rank: Floats
+    """One more than the number of likelier words or tokens."""
+    likeliest: Sequence[str]
+    """Without its spacing. The end of a text is `END`."""
+
+
+@dataclass(frozen=True, eq=False)
+class TokenScores:
+    """The tokens of a model whose tokens are not words. Each belongs to the word it starts in."""
+
+    counts: Ints
+    """For each target, how many tokens start in it."""
+    logprobs: Floats
+    """The plain log-probability of each of those tokens, in order."""
+    spanned: Flags
+    """For each target, whether its first letter lies in a token that began in an earlier word."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,3 +126,5 @@ class Scores:
     """For each target, whether the model reads it, or a part of it, as its unknown token.
 
     The harness fills this in for a model that has a vocabulary."""
+    by_token: TokenScores | None = None
+    distribution: Distribution | None = None

@@ -35,6 +35,7 @@ def _of_model(model: Summary) -> Iterator[str]:
         yield f"{status}{seeds}: {reason}".removesuffix(": ")
     if model.done and model.done[0].reason:
         yield f"partly n/a: {model.done[0].reason}"
+    yield from dict.fromkeys(note for run in model.done for note in run.notes)
     if model.runs[0].sweep:
         yield from _sweep(model)
     if runs := model.unlearned:

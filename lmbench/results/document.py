@@ -158,6 +158,7 @@ class Run(Figures):
     """For each episode, steps with the development loss there."""
     seconds: dict[str, float] = {}
     details: dict[str, Any] = {}
+    notes: list[str] = []
     provenance: Provenance = msgspec.field(default_factory=Provenance)
 
     @property

@@ -103,7 +103,7 @@ def record_model(run: Run, built: Built) -> None:
     description, made = built.description, run.provenance
     run.parameters, run.steps = description.parameters, description.steps
     run.layers, run.learning_rate = description.layers, description.learning_rate
-    run.state = description.state
+    run.state, run.step, run.notes = description.state, description.step, list(description.notes)
     run.curves += [list(description.curve)] if description.curve else []
     run.details.update(description.details)
     made.options.update(description.options)
