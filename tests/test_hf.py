@@ -1,6 +1,7 @@
 """Pretrained models, on tiny random checkpoints that are built here."""
 
 import math
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -180,6 +181,38 @@ def test_top_choices_are_those_of_greedy_decoding():
         1,
         0,
     ] * len(usable)
+
+
+@pytest.mark.parametrize("kind", ["gpt2", "bloom"])
+def test_tokens_and_distributions_are_those_of_the_plain_pass(kind, monkeypatch):
+    monkeypatch.setattr("lmbench_models.hf.engine.CPU_COLUMNS", 50)
+    path, words = checkpoint(kind), ["the", " matrix", " do", "g", " run"]
+    requests = Requests(Texts.of([words]), np.array([1]), whole_words=True, distribution=True)
+    scores = build(f"hf:{path}").score(requests)
+    ids = [0, *tokens(path, "".join(words))]
+    rows = distributions(path, ids)[1:-1]
+    own = rows[range(len(rows)), ids[2:]]
+    assert scores.by_token.counts.tolist() == [4, 1, 0, 1]
+    assert scores.by_token.spanned.tolist() == [False, False, True, False]
+    assert scores.by_token.logprobs == pytest.approx(own.numpy(), abs=1e-4)
+
+    found, firsts, words_with_tokens = scores.distribution, [0, 4, 5], [0, 1, 3]
+    entropy = -(rows.exp() * rows).sum(1)
+    assert found.entropy[words_with_tokens] == pytest.approx(entropy[firsts].numpy(), abs=1e-4)
+    ranks = 1 + (rows > own[:, None]).sum(1)
+    assert found.rank[words_with_tokens].tolist() == ranks[firsts].tolist()
+    spelt = [plain(path)[1].decode([token]).strip() for token in rows.argmax(1)[firsts]]
+    assert found.likeliest == [*spelt[:2], "", spelt[2]]
+    assert np.isnan([found.entropy[2], found.rank[2]]).all()
+
+
+def test_a_masked_model_hides_joined_words_together():
+    model = build(f"hf:{checkpoint('bert')}")
+    apart = Requests.whole(Texts.of([["the", " old", " dog"]]))
+    joined = model.score(replace(apart, joined=np.array([False, False, True]))).logprobs
+    as_one = model.score(Requests.whole(Texts.of([["the", " old dog"]]))).logprobs
+    assert [joined[0], joined[1:].sum()] == pytest.approx(as_one, abs=1e-5)
+    assert abs(joined[1] - model.score(apart).logprobs[1]) > 1e-3
 
 
 def test_a_window_slides_over_long_text_and_scores_each_token_once(write):

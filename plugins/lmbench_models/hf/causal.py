@@ -6,10 +6,11 @@ import numpy as np
 
 from lmbench.api import NotApplicableError, Requests, Scores
 from lmbench.text import Flags, Ints, Ragged, Texts, Windows, open_ended, spans
-from lmbench_models.hf.engine import Questions, Reading
+from lmbench_models.hf.engine import Answers, Questions
 from lmbench_models.hf.model import Pretrained
 from lmbench_models.hf.packing import Packed
-from lmbench_models.hf.tokens import Tokens, by_word, enclose
+from lmbench_models.hf.tokens import Tokens, enclose
+from lmbench_models.hf.words import by_word
 
 LONG_ROW, SHORT_ROW, SHALLOW = 1024, 80, 32
 """Tokens in a row. Long rows repeat fewer prefixes, and pay if texts average below `SHALLOW`."""
@@ -36,21 +37,18 @@ def score(model: Pretrained, requests: Requests) -> Scores:
 
     places = np.append(states[scored], junctions)
     asked = np.append(tokens.ids.values[scored], np.zeros_like(junctions))
-    reading = _read(model, inputs, Questions(places, asked, requests.top, boundaries))
-    plain, top = by_word(
-        requests, tokens.word[scored], reading.logprob[: len(scored)], reading.top[: len(scored)]
-    )
-    ends = np.append(0, reading.boundary[len(scored) :])  # The first stands for NO_JUNCTION.
+    questions = Questions(places, asked, requests.top, boundaries, requests.distribution)
+    answers = _read(model, inputs, questions)
+    of_tokens = Answers(*(values[: len(scored)] for values in answers))
+    plain = by_word(requests, model.tokenizer, tokens, scored, of_tokens)
+    ends = np.append(0, answers.boundary[len(scored) :])  # The first stands for NO_JUNCTION.
     closing, opening = (ends[np.searchsorted(junctions, at, "right")] for at in (after, before))
 
     beyond_context = places[inputs.positions[places] >= model.context]
-    return Scores(
-        np.minimum(plain + closing - opening, 0),
-        top,
+    return replace(
+        plain,
+        logprobs=np.minimum(plain.logprobs + closing - opening, 0),
         windowed=np.isin(np.arange(len(inputs)), inputs.rows[beyond_context]),
-        plain=plain,
-        tokens=len(scored),
-        unknown=tokens.unknown[requests.targets],
     )
 
 
@@ -89,7 +87,7 @@ def _junctions(texts: Texts, tokens: Tokens, states: Ints, boundaries: Flags) ->
     return before, after
 
 
-def _read(model: Pretrained, inputs: Ragged, questions: Questions) -> Reading:
+def _read(model: Pretrained, inputs: Ragged, questions: Questions) -> Answers:
     """Answer the questions through windows, each of which opens with the start token."""
     wanted, which = np.unique(questions.places, return_inverse=True)
     windows = Windows.slide(inputs, wanted, model.context)
@@ -97,7 +95,7 @@ def _read(model: Pretrained, inputs: Ragged, questions: Questions) -> Reading:
     for position, token in enumerate(model.tokenizer.specials.start):
         rows.values[rows.starts + position] = token
 
-    answers = np.zeros((len(Reading._fields), len(places)))
+    answers = np.zeros((len(Answers._fields), len(places)))
     groups = np.searchsorted(model.length_switches, rows.lengths)
     for group in np.unique(groups):
         members = np.flatnonzero(groups == group)
@@ -106,10 +104,10 @@ def _read(model: Pretrained, inputs: Ragged, questions: Questions) -> Reading:
         kept_places = np.searchsorted(kept_values, places[here])
         asked = replace(questions, places=kept_places, tokens=questions.tokens[here])
         answers[:, here] = _ask(model, rows.take(members), asked)
-    return Reading(*answers)
+    return Answers(*answers)
 
 
-def _ask(model: Pretrained, rows: Ragged, questions: Questions) -> Reading:
+def _ask(model: Pretrained, rows: Ragged, questions: Questions) -> Answers:
     """Answer the questions, computing shared prefixes once where the network allows."""
     engine = model.engine
     # A mask of ours would override a sliding window, so trees are for texts that fit within it.

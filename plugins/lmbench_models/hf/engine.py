@@ -20,12 +20,18 @@ CPU_COLUMNS = 2**11
 GPU_COLUMNS = 2**14
 
 
-class Reading(NamedTuple):
-    """For each question, in nats, but `top`, which is 1 for the likeliest token and else 0."""
+class Answers(NamedTuple):
+    """One value for each question. Those that were not asked for are 0."""
 
     logprob: Floats
     boundary: Floats
+    """The log-probability of all the boundary tokens."""
     top: Floats
+    """1 for the likeliest token, and else 0."""
+    entropy: Floats
+    rank: Floats
+    likeliest: Floats
+    """The id of the likeliest token."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +43,8 @@ class Questions:
     top: bool = False
     boundaries: Flags | None = None
     """If given, the total probability of these tokens is wanted as well."""
+    distribution: bool = False
+    """Whether entropy, rank and the likeliest token are wanted."""
 
 
 class Engine:
@@ -65,10 +73,10 @@ class Engine:
             if model.can_generate():
                 model.set_attn_implementation(trees.ATTENTION)
 
-    def ask(self, rows: Ragged, questions: Questions, depths: Ragged | None = None) -> Reading:
+    def ask(self, rows: Ragged, questions: Questions, depths: Ragged | None = None) -> Answers:
         """With `depths`, each row is a tree in depth-first order: tokens see their ancestors."""
         asked = Places.of(rows, questions.places)
-        answers = np.zeros((3, len(questions.places)))
+        answers = np.zeros((len(Answers._fields), len(questions.places)))
 
         def answer(batch: Ints) -> None:
             if len(batch) > 1 and len(batch) * rows.lengths[batch[0]] > self.budget:
@@ -93,7 +101,7 @@ class Engine:
         with exact(), torch.inference_mode():
             for batch in track(batches, "scoring", len(batches)):
                 answer(batch)
-        return Reading(*answers)
+        return Answers(*answers)
 
     def _batches(self, lengths: Ints) -> Iterator[Ints]:
         if self.may_pad:
@@ -145,8 +153,27 @@ class Engine:
         total = torch.stack(totals).logsumexp(0)[at]
         boundary = torch.stack(ends).logsumexp(0)[at] - total if ends else 0 * total
         top = wanted >= torch.stack(bests).amax(0)[at] if bests else 0 * total
-        found: Floats = torch.stack([wanted - total, boundary, top.float()]).cpu().numpy()
-        return found
+        spread = [0 * total] * 3
+        if questions.distribution:
+            spread = self._distribution(outputs, at, wanted, total)
+        found = torch.stack([wanted - total, boundary, top.float(), *spread])
+        return found.cpu().numpy()
+
+    def _distribution(
+        self, outputs: Tensor, at: Tensor, wanted: Tensor, total: Tensor
+    ) -> list[Tensor]:
+        """Entropy, rank and the likeliest token. They need the first pass's results."""
+        entropy, rank = torch.zeros_like(total), torch.ones_like(total)
+        best, likeliest, first = torch.full_like(total, -torch.inf), torch.zeros_like(total), 0
+        for part in self._logits(outputs):
+            logits = part[at]
+            entropy += torch.special.entr((logits - total[:, None]).exp()).sum(1)
+            rank += (logits > wanted[:, None]).sum(1)
+            highest, column = logits.max(1)
+            likeliest = torch.where(highest > best, first + column, likeliest)
+            best = best.maximum(highest)
+            first += logits.shape[1]
+        return [entropy, rank, likeliest]
 
 
 def _log_sum_exp(logits: Tensor) -> Tensor:

@@ -4,13 +4,16 @@ By default the later pieces of its word are hidden with it, as they would give i
 (Kauf and Ivanova 2023). The result is a pseudo-log-likelihood, not a probability.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from lmbench.api import NotApplicableError, Requests, Scores, track
 from lmbench.text import Ints, PrefixTree, Ragged, spans
-from lmbench_models.hf.engine import Questions, Reading
+from lmbench_models.hf.engine import Answers, Questions
 from lmbench_models.hf.model import Pretrained
-from lmbench_models.hf.tokens import Tokens, by_word, enclose
+from lmbench_models.hf.tokens import Tokens, enclose
+from lmbench_models.hf.words import by_word
 
 TOKENS_AT_ONCE = 2**21
 """A text is copied once for each of its tokens, so the copies are made in instalments."""
@@ -23,19 +26,17 @@ def score(model: Pretrained, requests: Requests) -> Scores:
     scored = np.flatnonzero(np.isin(tokens.word, requests.targets))
     sizes = np.cumsum(np.minimum(tokens.ids.lengths, room)[tokens.ids.rows[scored]])
     parts = np.split(scored, np.flatnonzero(np.diff(sizes // TOKENS_AT_ONCE)) + 1)
-    readings = [
-        _read(model, tokens, part, requests.top) for part in track(parts, "masking", len(parts))
-    ]
-    logprobs, _, tops = np.concatenate(readings, axis=1)
-    words, top = by_word(requests, tokens.word[scored], logprobs, tops)
-    return Scores(
-        words,
-        top,
-        windowed=tokens.ids.lengths > room,
-        plain=words,
-        tokens=len(scored),
-        unknown=tokens.unknown[requests.targets],
+    units = (
+        tokens.word
+        if requests.joined is None
+        else np.cumsum(~requests.joined, dtype=np.int64)[tokens.word]
     )
+    by_part = [
+        _read(model, requests, tokens, units, part) for part in track(parts, "masking", len(parts))
+    ]
+    answers = Answers(*np.concatenate(by_part, axis=1))
+    scores = by_word(requests, model.tokenizer, tokens, scored, answers)
+    return replace(scores, windowed=tokens.ids.lengths > room)
 
 
 def _room(model: Pretrained) -> int:
@@ -44,7 +45,10 @@ def _room(model: Pretrained) -> int:
     return model.context - len(specials.start) - len(specials.end)
 
 
-def _read(model: Pretrained, tokens: Tokens, scored: Ints, top: bool) -> Reading:
+def _read(
+    model: Pretrained, requests: Requests, tokens: Tokens, units: Ints, scored: Ints
+) -> Answers:
+    """Hide each scored token in turn. `units` numbers the unit that each token belongs to."""
     ids, specials, room = tokens.ids, model.tokenizer.specials, _room(model)
     row = np.searchsorted(ids.starts, scored, "right") - 1
     start, length = ids.starts[row], np.minimum(ids.lengths[row], room)
@@ -54,7 +58,7 @@ def _read(model: Pretrained, tokens: Tokens, scored: Ints, top: bool) -> Reading
     index, target = copies.values, scored[copies.rows]
     hidden = index == target
     if model.options.masking == "word":
-        hidden |= (index > target) & (tokens.word[index] == tokens.word[target])
+        hidden |= (index > target) & (units[index] == units[target])
     inner = np.where(hidden, specials.mask[0], ids.values[index])
     rows = enclose(Ragged(inner, length), specials.start, specials.end)
 
@@ -63,4 +67,5 @@ def _read(model: Pretrained, tokens: Tokens, scored: Ints, top: bool) -> Reading
     _, kept, which = np.unique(whole, return_index=True, return_inverse=True)
     distinct = rows.take(kept)
     places = distinct.starts[which] + len(specials.start) + scored - first
-    return model.engine.ask(distinct, Questions(places, ids.values[scored], top))
+    questions = Questions(places, ids.values[scored], requests.top, None, requests.distribution)
+    return model.engine.ask(distinct, questions)

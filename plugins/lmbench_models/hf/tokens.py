@@ -8,8 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from lmbench.api import InputError, NotApplicableError, Requests
-from lmbench.text import END, Flags, Floats, Ints, Ragged, Texts, spans
+from lmbench.api import InputError, NotApplicableError
+from lmbench.text import END, Flags, Ints, Ragged, Texts, spans
 from lmbench_models.hf.specials import Ids, SpecialTokens
 from lmbench_models.hf.unknown import DROPPED, mark_dropped, unknown_token
 
@@ -24,6 +24,8 @@ class Tokens:
     """For each token, the index in `texts.ids.values` of the word in which it starts."""
     unknown: Flags
     """For each word, whether the tokenizer loses some of it: to its unknown token, or outright."""
+    spanned: Flags
+    """For each word, whether its first letter lies in a token that began in an earlier word."""
     leading_space: bool
 
 
@@ -34,17 +36,6 @@ def enclose(rows: Ragged, before: Ids, after: Ids) -> Ragged:
     for token in after:
         rows = Ragged(np.insert(rows.values, np.cumsum(rows.lengths), token), rows.lengths + 1)
     return rows
-
-
-def by_word(
-    requests: Requests, word: Ints, logprobs: Floats, top: Floats
-) -> tuple[Floats, Floats | None]:
-    """From the figures of the scored tokens to those of the target words."""
-    target, size = np.searchsorted(requests.targets, word), len(requests.targets)
-    sums, misses = (
-        np.bincount(target, values, size).astype(float) for values in (logprobs, 1 - top)
-    )
-    return sums, (misses == 0).astype(float) if requests.top else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +79,12 @@ class Tokenizer:
     def spell(self, ids: Ids) -> str:
         return "".join(map(self.backend.id_to_token, ids))
 
+    def as_words(self, ids: Ints) -> list[str]:
+        """Each token as text without its spacing, and the end token as `END`."""
+        texts = self.backend.decode_batch(ids[:, None].tolist(), skip_special_tokens=False)
+        pairs = zip(ids.tolist(), texts, strict=True)
+        return [END if token in self.specials.end else text.strip() for token, text in pairs]
+
     def encode(self, texts: Texts) -> Tokens:
         """Each text as a whole, with no special token but the end token for an `END`."""
         if END in texts.lexicon and not self.specials.end:
@@ -108,6 +105,12 @@ class Tokenizer:
         lost_characters = spans(starts[lost], ends[lost] - starts[lost])
         unknown[np.searchsorted(word_ends, lost_characters, "right")] = True
 
+        indents = [len(w) - len(w.lstrip()) if w.strip() else 0 for w in texts.lexicon]
+        first_letters = word_ends - word_sizes + np.array(indents)[texts.ids.values]
+        last_reached = np.searchsorted(first_letters, ends) - 1
+        spanned = np.zeros(len(word_ends), bool)
+        spanned[spans(word + 1, np.maximum(last_reached - word, 0))] = True
+
         kept = ids.values != DROPPED
         ids = Ragged(ids.values[kept], np.bincount(rows[kept], minlength=len(ids)))
         if (highest := int(ids.values.max(initial=0))) >= self.size:
@@ -115,7 +118,7 @@ class Tokenizer:
                 f"the tokenizer does not fit the network: it gives {self.spell((highest,))!r} "
                 f"the id {highest:,}, and the network has {self.size:,} tokens"
             )
-        return Tokens(ids, word[kept], unknown, bool(self.prefix))
+        return Tokens(ids, word[kept], unknown, spanned, bool(self.prefix))
 
     def _encode(self, texts: Texts) -> tuple[Ragged, Ints]:
         """The tokens, and the characters of its text that each one spans: [token, start or end]."""
