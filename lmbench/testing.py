@@ -12,7 +12,7 @@ __all__ = ["assert_conforms"]
 def assert_conforms(
     model: ModelLike, *, device: str = "auto", examples: int = 25, plugins: Iterable[object] = ()
 ) -> list[Verdict]:
-    """Fail the calling test unless the model passes every check that applies to it."""
+    """Fail the calling test if the model fails a check. The verdicts show any partial one."""
     __tracebackhide__ = True
     verdicts = check(model, device=device, examples=examples, plugins=plugins)
     if any(verdict.status == "failed" for verdict in verdicts):

@@ -18,6 +18,7 @@ from test_ngram import zipf_lines
 def test_the_conformance_kit_passes(name):
     verdicts = assert_conforms(name, device="cpu")
     skipped = {verdict.check for verdict in verdicts if verdict.status == "skipped"}
+    assert all(verdict.status != "partial" for verdict in verdicts)
     assert not skipped & {"normalisation", "no look-ahead", "batch, order and padding"}
     assert name not in NEURAL or skipped <= {"window", "CPU and GPU"}
 

@@ -7,6 +7,7 @@ from lmbench.checks.specimen import Case, CheckFailedError, Specimen, require, s
 from lmbench.text import Words
 
 STEP, ABSOLUTE, RELATIVE = 1e-6, 1e-6, 1e-5
+LONG_TEXTS = 4
 
 
 def _gradients(specimen: Specimen, texts: list[Words]) -> tuple[Any, dict[str, Any]]:
@@ -22,33 +23,51 @@ def _gradients(specimen: Specimen, texts: list[Words]) -> tuple[Any, dict[str, A
 
 def finite_differences(specimen: Specimen, case: Case) -> None:
     """Along a random direction in each parameter, the gradient gives the measured slope."""
-    module, parameters = _gradients(specimen, [case.text])
+    for fault in _wrong_slopes(specimen, case.text, case.cut).values():
+        raise CheckFailedError(fault)
+
+
+def finite_differences_on_long_texts(specimen: Specimen) -> None:
+    """A slope must be wrong on several texts, as on any one a step may cross a ReLU's kink."""
+    faults = _wrong_slopes(specimen, specimen.long_text(), 0)
+    for seed in range(1, LONG_TEXTS):
+        if faults:
+            again = _wrong_slopes(specimen, specimen.long_text(seed), seed)
+            faults = {name: fault for name, fault in faults.items() if name in again}
+    for fault in faults.values():
+        raise CheckFailedError(fault)
+
+
+def _wrong_slopes(specimen: Specimen, text: Words, seed: int) -> dict[str, str]:
+    """Each parameter whose gradient is wrong, with a message."""
+    module, parameters = _gradients(specimen, [text])
     import torch
 
-    generator = torch.Generator().manual_seed(case.cut)
+    generator, faults = torch.Generator().manual_seed(seed), {}
     for name, parameter in parameters.items():
         if parameter.grad is None:
             continue
         direction = torch.randn(parameter.shape, generator=generator, dtype=parameter.dtype)
         direction /= direction.norm()
-        centre, ends = parameter.detach().clone(), []
+        centre = parameter.detach().clone()
         with torch.no_grad():
-            for step in STEP, -STEP, 0:
-                parameter.copy_(centre + step * direction)
-                ends += [float(module())] if step else []
-        measured, claimed = (
-            (ends[0] - ends[1]) / (2 * STEP),
-            float((parameter.grad * direction).sum()),
-        )
+            parameter.copy_(centre + STEP * direction)
+            above = float(module())
+            parameter.copy_(centre - STEP * direction)
+            below = float(module())
+            parameter.copy_(centre)
+        measured = (above - below) / (2 * STEP)
+        claimed = float((parameter.grad * direction).sum())
         if not abs(measured - claimed) <= ABSOLUTE + RELATIVE * abs(measured):
-            raise CheckFailedError(
-                f"on {show(case.text)}, the slope along {name} is {measured:.6g}, "
+            faults[name] = (
+                f"on {show(text)}, the slope along {name} is {measured:.6g}, "
                 f"but its gradient gives {claimed:.6g}"
             )
+    return faults
 
 
 def every_parameter_learns(specimen: Specimen) -> None:
-    _, parameters = _gradients(specimen, [specimen.words, specimen.words[::-1]])
+    _, parameters = _gradients(specimen, [specimen.words, specimen.long_text()])
     idle = [
         name
         for name, parameter in parameters.items()

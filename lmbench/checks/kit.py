@@ -3,17 +3,17 @@
 import tempfile
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import partial
 from typing import Literal
 
 from lmbench.building.devices import choose_device
 from lmbench.building.naming import ModelLike, one_model
-from lmbench.checks import copies, gradients, scores
+from lmbench.checks import copies, gradients, normalisation, scores
 from lmbench.checks.specimen import (
     TOLERANCE,
     Case,
     Check,
     CheckFailedError,
+    CheckPartialError,
     CheckSkippedError,
     Specimen,
     expect_same,
@@ -25,15 +25,20 @@ from lmbench.progress import track
 from lmbench.registry import Built
 
 LONGEST_TEXT, LONGEST_NEIGHBOUR = 10, 40
+"""Words in the texts that Hypothesis draws. The long texts are fixed."""
 GPU_TOLERANCE = 1e-3
+
+Status = Literal["passed", "partial", "failed", "skipped"]
 
 
 @dataclass(frozen=True)
 class Verdict:
     check: str
-    status: Literal["passed", "failed", "skipped"]
+    status: Status
     detail: str = ""
-    """The smallest input that fails, or the reason for a skip."""
+    """The smallest input that fails, or why the check was partial or skipped."""
+    longest: int | None = None
+    """The longest text that was tried, in words."""
 
 
 def check(
@@ -41,8 +46,36 @@ def check(
 ) -> list[Verdict]:
     """Put a model through every check that its declared properties call for."""
     chosen = one_model(model, plugins)
-    specimen = Specimen(chosen, choose_device(device, chosen))
-    search = partial(_search, specimen, examples)
+    specimen = Specimen.of(chosen, choose_device(device, chosen))
+    checks = _checks(specimen, examples)
+    verdicts: list[Verdict] = []
+    for name, perform in track(checks.items(), "checks", len(checks)):
+        specimen.lengths.clear()
+        status, detail = _attempt(perform, verdicts)
+        longest = None if status == "skipped" else max(specimen.lengths, default=None)
+        verdicts.append(Verdict(name, status, detail, longest))
+    return verdicts
+
+
+def _checks(specimen: Specimen, examples: int) -> dict[str, Callable[[], None]]:
+    """Each check tries short texts first, as their failures are easier to read."""
+
+    def search(examine: Check) -> None:
+        _search(specimen, examples, examine)
+        for case in specimen.long_cases:
+            examine(specimen, case)
+
+    def sums_to_one() -> None:
+        _search(specimen, examples, normalisation.after_one_context)
+        normalisation.at_every_position(specimen)
+
+    def no_look_ahead() -> None:
+        _search(specimen, examples, scores.no_look_ahead)
+        scores.no_look_ahead_anywhere(specimen)
+
+    def finite_differences() -> None:
+        _search(specimen, examples // 5 + 1, gradients.finite_differences)
+        gradients.finite_differences_on_long_texts(specimen)
 
     def same_as(copy: Callable[[Specimen], Built], tolerance: float = TOLERANCE) -> None:
         other = copy(specimen)
@@ -53,39 +86,39 @@ def check(
 
         search(agrees)
 
-    checks: dict[str, Callable[[], None]] = {
+    return {
         "valid scores": lambda: search(scores.valid_scores),
         "determinism": lambda: search(scores.determinism),
-        "normalisation": lambda: search(scores.normalisation),
-        "no look-ahead": lambda: search(scores.no_look_ahead),
+        "normalisation": sums_to_one,
+        "no look-ahead": no_look_ahead,
         "chain rule": lambda: search(scores.chain_rule),
         "batch, order and padding": lambda: search(scores.batch_independence),
         "window": lambda: search(scores.window),
-        "finite differences": lambda: _search(
-            specimen, examples // 5 + 1, gradients.finite_differences
-        ),
+        "finite differences": finite_differences,
         "every parameter learns": lambda: gradients.every_parameter_learns(specimen),
         "same seed, same model": lambda: same_as(copies.retrained),
         "save and load": lambda: same_as(copies.reloaded),
         "CPU and GPU": lambda: same_as(copies.on_other_device, GPU_TOLERANCE),
     }
-    verdicts: list[Verdict] = []
-    for name, perform in track(checks.items(), "checks", len(checks)):
-        try:
-            # All later checks compare scores, which means nothing unless the first two hold.
-            for basic in verdicts[:2]:
-                require(basic.status != "failed", f"the check of {basic.check} failed")
-            perform()
-            verdicts.append(Verdict(name, "passed"))
-        except CheckSkippedError as reason:
-            verdicts.append(Verdict(name, "skipped", str(reason)))
-        except CheckFailedError as fault:
-            verdicts.append(Verdict(name, "failed", str(fault)))
-        except InputError:
-            raise
-        except Exception as error:
-            verdicts.append(Verdict(name, "failed", explain(error)))
-    return verdicts
+
+
+def _attempt(perform: Callable[[], None], earlier: list[Verdict]) -> tuple[Status, str]:
+    try:
+        # All later checks compare scores, which means nothing unless the first two hold.
+        for basic in earlier[:2]:
+            require(basic.status != "failed", f"the check of {basic.check} failed")
+        perform()
+    except CheckSkippedError as reason:
+        return "skipped", str(reason)
+    except CheckPartialError as gap:
+        return "partial", str(gap)
+    except CheckFailedError as fault:
+        return "failed", str(fault)
+    except InputError:
+        raise
+    except Exception as error:
+        return "failed", explain(error)
+    return "passed", ""
 
 
 def _search(specimen: Specimen, examples: int, examine: Check) -> None:

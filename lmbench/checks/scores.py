@@ -2,18 +2,9 @@
 
 import numpy as np
 
-from lmbench.checks.specimen import (
-    TOLERANCE,
-    Case,
-    CheckFailedError,
-    Specimen,
-    expect_same,
-    require,
-    show,
-)
+from lmbench.checks.specimen import Case, Specimen, expect_same, require, show
 from lmbench.text import END
 
-FEW_WORDS = 100
 CAUSAL = "it is not declared causal"
 
 
@@ -28,46 +19,26 @@ def determinism(specimen: Specimen, case: Case) -> None:
     expect_same(first, second, f"{show(case.text)}, scored twice (is dropout left on?)", 1e-6)
 
 
-def normalisation(specimen: Specimen, case: Case) -> None:
-    """Next words sum to one. Without a vocabulary to go through, some sum to at most one."""
-    require(specimen.properties.normalised, "it is not declared normalised")
-    context, vocabulary = case.text[: case.cut], specimen.built.vocabulary
-    candidates = vocabulary.words if vocabulary else specimen.words
-    texts = [(*context, word) for word in candidates]
-    logprobs = specimen.built.score(specimen.requests(texts, len(context), whole=True)).logprobs
-    total = np.exp(logprobs).sum()
-    if total > 1 + TOLERANCE or (vocabulary and total < 1 - TOLERANCE):
-        base = next((b for b in (2, 10) if abs((float(b) ** logprobs).sum() - 1) < TOLERANCE), None)
-        hint = f"; these look like base-{base} logarithms, not natural ones" if base else ""
-        raise CheckFailedError(f"after {show(context)}, next words sum to {total:.6f}{hint}")
-
-
 def no_look_ahead(specimen: Specimen, case: Case) -> None:
+    """Replacing the later words leaves the earlier scores as they were."""
     require(specimen.properties.causal, CAUSAL)
-    kept, words = case.text[: case.cut + 1], specimen.words
-    text = (*case.text, words[0])
-    changed = (*kept, *(words[words.index(word) - 1] for word in text[len(kept) :]))
+    kept, later = case.text[: case.cut + 1], (*case.text[case.cut + 1 :], specimen.words[0])
+    text, changed = (*kept, *later), (*kept, *map(specimen.another, later))
     # Separate calls, as a scorer may compute a shared prefix only once.
     one, other = (specimen.score([each])[: len(kept)] for each in (text, changed))
     expect_same(one, other, f"{show(kept)} within {show(text)} and within {show(changed)}")
 
-    # A model that sees the very word it predicts gives itself away by favouring each candidate.
-    vocabulary, context = specimen.built.vocabulary, kept[:-1]
-    if vocabulary and len(vocabulary) <= FEW_WORDS:
-        last, followed = (
-            np.logaddexp.reduce(
-                [
-                    specimen.score([(*context, word, *after)], case.cut)[0]
-                    for word in vocabulary.words[1:]
-                ]
-            )
-            for after in ((), words[:1])
-        )
-        if specimen.properties.normalised and last <= TOLERANCE < followed:
-            raise CheckFailedError(
-                f"after {show(context)}, next words sum to {np.exp(followed):.6f} "
-                "once another word follows them: the model sees the word that it predicts"
-            )
+
+def no_look_ahead_anywhere(specimen: Specimen) -> None:
+    """Cutting a long text off, after each word in turn, leaves the earlier scores as they were.
+
+    A network is not given the last word of a text, so this also shows one that reads its target.
+    """
+    text = specimen.long_text()
+    whole = specimen.score([text])
+    for size in range(1, len(text)):
+        what = f"{show(text[:size])}, alone and with {len(text) - size} more words after it"
+        expect_same(specimen.score([text[:size]]), whole[:size], what)
 
 
 def chain_rule(specimen: Specimen, case: Case) -> None:
@@ -80,10 +51,13 @@ def chain_rule(specimen: Specimen, case: Case) -> None:
 
 def batch_independence(specimen: Specimen, case: Case) -> None:
     """Neither its neighbours in a batch, their order nor the padding change a text's scores."""
-    alone = specimen.score([case.text])
-    beside = f"{show(case.text)}, alone and beside {', '.join(map(show, case.others))}"
-    expect_same(alone, specimen.score([case.text, *case.others])[: len(alone)], beside)
-    expect_same(alone, specimen.score([*case.others[::-1], case.text])[-len(alone) :], beside)
+    # The fork shares a prefix with the text, which a scorer may compute only once.
+    fork = (*case.text[: case.cut], *map(specimen.another, case.text[case.cut :]))
+    texts = [case.text, fork, *case.others]
+    alone = [specimen.score([text]) for text in texts]
+    what = f"{', '.join(map(show, texts))}, each alone and in one batch"
+    expect_same(np.concatenate(alone), specimen.score(texts), what)
+    expect_same(np.concatenate(alone[::-1]), specimen.score(texts[::-1]), what)
 
 
 def window(specimen: Specimen, case: Case) -> None:
