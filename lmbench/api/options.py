@@ -78,20 +78,31 @@ def build_options(kind: type[T], arguments: Mapping[str, object]) -> T:
             raise InputError(f"{name} is given twice")
         values[name] = _convert(fields[name], hints[name], value)
     for name, field in fields.items():
-        if name not in values and field.default is field.default_factory is dataclasses.MISSING:
+        if name not in values and _default(field) is dataclasses.MISSING:
             raise InputError(f"it needs {name} after a colon: {field.metadata.get('about', name)}")
     return kind(**values)
 
 
+def main_option(kind: type) -> str | None:
+    """The name of the option that takes a bare value."""
+    return next(iter(_fields(kind)), None)
+
+
 def relative_to(folder: Path, options: T) -> T:
     """The options with each path, and each text that starts with `./` or `../`, under `folder`."""
-    moved: dict[str, Any] = {
-        name: folder / value if isinstance(value, Path) else str(folder / value)
-        for name in _fields(options)
-        if isinstance(value := getattr(options, name), Path)
-        or (isinstance(value, str) and value.startswith(("./", "../")))
-    }
+    moved = {name: _under(folder, getattr(options, name)) for name in _fields(options)}
     return dataclasses.replace(options, **moved)  # type: ignore[type-var]
+
+
+def _under(folder: Path, value: Any) -> Any:
+    if isinstance(value, Path):
+        return folder / value
+    if type(value) is tuple:
+        return tuple(_under(folder, part) for part in value)
+    if not isinstance(value, str) or not value.startswith(("./", "../")) or folder == Path():
+        return value
+    # The text must still read as a path: a bare `gpt2` is a name on the hub.
+    return str(folder / value) if folder.is_absolute() else f"./{(folder / value).as_posix()}"
 
 
 def option_values(options: Any) -> dict[str, Any]:
@@ -104,11 +115,30 @@ def describe_options(kind: type) -> Iterator[tuple[str, str, str]]:
     """Each option's name, default and help."""
     hints = get_type_hints(kind)
     for name, field in _fields(kind).items():
-        default = {None: "auto", dataclasses.MISSING: "required"}.get(field.default, field.default)
-        shown = " ".join(map(str, default)) if isinstance(default, tuple) else str(default)
-        choices = get_args(hints[name]) if get_origin(hints[name]) is Literal else ()
-        about = field.metadata.get("about", "")
-        yield name, shown.lower(), f"{about}: {', '.join(choices)}" if choices else about
+        about, choices = field.metadata.get("about", ""), ", ".join(_choices(hints[name]))
+        yield name, _spell(_default(field)), ": ".join(part for part in (about, choices) if part)
+
+
+def _default(field: dataclasses.Field[Any]) -> Any:
+    factory = field.default_factory
+    return field.default if factory is dataclasses.MISSING else factory()
+
+
+def _spell(value: object) -> str:
+    """A value as the user would type it."""
+    if value is dataclasses.MISSING:
+        return "required"
+    if value is None:
+        return "auto"
+    if isinstance(value, tuple):
+        return " ".join(map(_spell, value))
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _choices(hint: Any) -> list[str]:
+    if get_origin(hint) is Literal:
+        return [_spell(choice) for choice in get_args(hint)]
+    return [choice for part in get_args(hint) for choice in _choices(part)]
 
 
 def _fields(kind: Any) -> dict[str, dataclasses.Field[Any]]:
@@ -119,19 +149,24 @@ def _fields(kind: Any) -> dict[str, dataclasses.Field[Any]]:
 def _convert(field: dataclasses.Field[Any], hint: Any, value: object) -> Any:
     if field.default is None and value in (None, "auto"):
         return None
+    if value is None and NoneType in get_args(hint):
+        return None
+    if value is None and field.default in (math.inf, -math.inf):  # JSON has no infinity.
+        return field.default
+    if type(value) is type(field.default) and value == field.default:
+        return value  # A saved default loads again, even one that could not be typed, such as "".
+    return _convert_to(field, hint, value)
+
+
+def _convert_to(field: dataclasses.Field[Any], hint: Any, value: object) -> Any:
     if get_origin(hint) in (Union, UnionType):
         [hint, *_] = (member for member in get_args(hint) if member is not NoneType)
+    if get_origin(hint) is Literal:
+        return _choose(field.name, get_args(hint), _spell(value))
     if value == "":
         raise InputError(f"{field.name} has no value")
     if get_origin(hint) is tuple:
-        parts = (
-            value if isinstance(value, list | tuple) else re.split(r"[\s,]+", str(value).strip())
-        )
-        return tuple(_convert(field, get_args(hint)[0], part) for part in parts)
-    if get_origin(hint) is Literal:
-        if str(value).lower() not in get_args(hint):
-            raise unknown(field.name, str(value), get_args(hint))
-        return str(value).lower()
+        return _convert_tuple(field, get_args(hint), value)
     if hint is Path:
         return Path(str(value)).expanduser()
     try:
@@ -149,3 +184,23 @@ def _convert(field: dataclasses.Field[Any], hint: Any, value: object) -> Any:
     if high is not None and converted > high:
         raise InputError(f"{field.name} must be at most {high:,}, not {value}")
     return converted
+
+
+def _convert_tuple(field: dataclasses.Field[Any], hints: tuple[Any, ...], value: object) -> Any:
+    parts = value if isinstance(value, list | tuple) else re.split(r"[\s,]+", str(value).strip())
+    if hints[-1] is ...:
+        hints = hints[:1] * len(parts)
+    if len(parts) != len(hints):
+        raise InputError(f"{field.name} takes {len(hints)} values, not {len(parts)}")
+    return tuple(_convert_to(field, hint, part) for hint, part in zip(hints, parts, strict=True))
+
+
+def _choose(name: str, choices: tuple[Any, ...], typed: str) -> Any:
+    """The choice that is spelt so. Case matters only between choices that differ in no more."""
+    by_spelling = {_spell(choice): choice for choice in choices}
+    if typed in by_spelling:
+        return by_spelling[typed]
+    alike = [spelling for spelling in by_spelling if spelling.lower() == typed.lower()]
+    if len(alike) != 1:
+        raise unknown(name, typed, by_spelling)
+    return by_spelling[alike[0]]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from lmbench.api import ModelSpec, Properties, TaskSpec, Training
-from lmbench.api.options import build_options, option_values, parse_spec, relative_to
+from lmbench.api.options import build_options, main_option, option_values, parse_spec, relative_to
 from lmbench.errors import InputError
 from lmbench.registry.plugins import Registry
 from lmbench.registry.saved import MANIFEST, SAVED, Saved
@@ -28,6 +28,8 @@ def _parse(
         name, arguments = parse_spec(text)
     is_saved = (kind, name) == ("model", SAVED.name)
     spec = SAVED if is_saved else registry.find(kind, name, [SAVED.name] * (kind == "model"))[0]
+    if main_option(spec.options) in changes:
+        arguments.pop("", None)
     with _naming(text):
         return spec, relative_to(folder, build_options(spec.options, {**arguments, **changes}))
 
