@@ -5,13 +5,29 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from torch import nn
 
 import lmbench
 import lmbench.api
 from lmbench import hookimpl
-from lmbench.api import ModelSpec, NoOptions, Properties
+from lmbench.api import (
+    ALL,
+    Budget,
+    InputError,
+    ModelSpec,
+    NoOptions,
+    Properties,
+    Rows,
+    Scores,
+    Slice,
+    Training,
+)
+from lmbench.kinds import CrossedSet, CrossedSets
+from lmbench.registry import Built, Model
+from lmbench.text import Texts
+from support import REGISTRY, logprobs
 
 PLUGIN = """
 from lmbench.api import ModelSpec, NoOptions, Properties, hookimpl
@@ -99,6 +115,67 @@ def test_a_module_factory_is_a_model():
         {"mine": lambda options: nn.Tanh()}, "agreement:1,trained=1,steps=60", seeds=1
     ).runs
     assert (run.model, run.metrics["accuracy"]) == ("mine", 1)
+
+
+def test_functions_of_one_name_are_different_models():
+    spec = ModelSpec("flat", "", NoOptions, lambda *_: Knowing({}), Properties(normalised=False))
+    models = {"a": lambda o: nn.Tanh(), "b": lambda o: nn.Linear(o.width, o.width)}
+    task = "agreement:1,steps=1,sets=2"
+    runs = lmbench.run(models | {"c": spec, "d": spec}, task, seeds=1, jobs=1).runs
+    assert [(run.model, run.status) for run in runs] == [(label, "ok") for label in "abcd"]
+    assert runs[1].parameters - runs[0].parameters == 64 * 65
+
+
+def test_labels_that_never_occur_as_input_are_learnt():
+    texts = Texts.of([["0", "?"], ["1", "?"]] * 8)
+    even, odd = len(texts.lexicon), len(texts.lexicon) + 1
+    labels = np.array([-1, even, -1, odd] * 8)
+    rows = Rows(Texts([*texts.lexicon, "even", "odd", "unused"], texts.ids), labels)
+    uniform, lstm = (
+        Built.of(Model.resolve(REGISTRY, name), Training(rows, rows, Budget(60)))
+        for name in ("uniform", "lstm:16")
+    )
+    assert uniform.vocabulary.words[2:] == lstm.vocabulary.words[2:] == [*"01?", "even", "odd"]
+    right, wrong = logprobs(lstm, "0 even", "1 odd", "0 odd", "1 even")[1::2].reshape(2, 2)
+    assert (right > wrong + 1).all()
+
+
+class Knowing:
+    """It prefers the word that it has for the last word of the context."""
+
+    def __init__(self, answers):
+        self.answers = answers
+
+    def score(self, requests):
+        known = [self.answers.get(c[-1].strip()) == word.strip() for c, (word,), _ in requests]
+        return Scores(np.array(known) - 1.0)
+
+
+def crossed(size, **more):
+    return CrossedSet(tuple((c,) for c in "abcd"[:size]), tuple("ABCD"[:size]), (ALL,), **more)
+
+
+def test_crossed_sets_may_differ_in_size():
+    sets = CrossedSets([crossed(size) for size in (2, 4, 2, 2, 2)], {"first": lambda _, w: w[0]})
+    [perfect], [half] = (
+        sets.measure(Knowing({c: c.upper() for c in n})).tallies for n in ("abcd", "ab")
+    )
+    assert perfect.values.tolist() == [1] * 5
+    assert half.values.tolist() == [1, 0.625, 1, 1, 1]
+    assert perfect.shortcuts["first"].tolist() == [0.5, 0.25, 0.5, 0.5, 0.5]
+    assert perfect.chance == 0.45
+
+
+def test_contexts_of_one_set_may_share_a_slice():
+    early, late = Slice.of(part="early"), Slice.of(part="late")
+    sets = CrossedSets([crossed(4, row_slices=(early, early, late, late))])
+    _, *by_row = sets.measure(Knowing({"a": "A", "b": "A", "d": "D"})).tallies
+    assert [tally.values.tolist() for tally in by_row] == [[1, 0], [0.25, 1]]
+
+
+def test_a_crossed_set_needs_an_answer_for_each_context():
+    with pytest.raises(InputError, match="4 for 1"):
+        CrossedSet((("a",),), tuple("ABCD"), (ALL,))
 
 
 def test_a_plugin_file(cli, write):

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from lmbench.text import Ints, Ragged, Texts, Words
+from lmbench.text import Ints, Ragged, Texts, Vocabulary, Words
 
 Objective = Literal["all", "answers"]
 
@@ -51,6 +51,11 @@ class Rows:
             (into_answer >= 0) & (into_answer < answers[ids.rows]) & (into_answer % every == 0)
         )
         return cls(texts, np.where(trained, ids.values, -1), sources)
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        """The words of the texts, and the labels, which need not occur in any text."""
+        return Vocabulary.of(self.texts, self.labels)
 
     def __len__(self) -> int:
         return len(self.texts)

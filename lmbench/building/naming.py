@@ -76,14 +76,25 @@ def _name(given: ModelLike | TaskLike, plugins: list[object]) -> str:
     if isinstance(given, str):
         return given
     if isinstance(given, ModelSpec | TaskSpec):
-        plugins.append(_Loose(given))
+        if not any(isinstance(plugin, _Loose) and plugin.spec is given for plugin in plugins):
+            plugins.append(_Loose(given))
         return given.name
-    if not isinstance(given, Family):
-        if not callable(given) or (hasattr(given, "state_dict") and not isinstance(given, type)):
-            raise InputError(
-                f"a {type(given).__name__} is not a model: give a name, a spec, "
-                "or a function that makes a torch module from its options"
-            )
-        given = Family(f"my-{getattr(given, '__name__', 'module').strip('<>')}", "", given)
-    plugins.append(given)
-    return given.name
+    family = given if isinstance(given, Family) else _family(given, plugins)
+    plugins.append(family)
+    return family.name
+
+
+def _family(body: Any, plugins: list[object]) -> Family[Any]:
+    """The family of a function. Functions of the same name, such as lambdas, are numbered."""
+    if not callable(body) or (hasattr(body, "state_dict") and not isinstance(body, type)):
+        raise InputError(
+            f"a {type(body).__name__} is not a model: give a name, a spec, "
+            "or a function that makes a torch module from its options"
+        )
+    stem = f"my-{getattr(body, '__name__', 'module').strip('<>')}"
+    taken = {plugin.name.lower() for plugin in plugins if isinstance(plugin, Family)}
+    name, number = stem, 1
+    while name.lower() in taken:
+        number += 1
+        name = f"{stem}-{number}"
+    return Family(name, "", body)

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from statistics import mean
 
 import numpy as np
 
-from lmbench.api import Measurement, Requests, Slice, Subject, Tally
+from lmbench.api import InputError, Measurement, Requests, Slice, Subject, Tally
 from lmbench.kinds.continuations import continuations
 from lmbench.kinds.tallies import credit, fingerprint, group, too_long
-from lmbench.text import Floats, Words, spell
+from lmbench.text import Floats, Ints, Words, spell
 
 Rule = Callable[[Words, Words], str | None]
 """A shortcut: from a context and the candidates to its choice, or to None for a guess."""
@@ -26,6 +27,13 @@ class CrossedSet:
     row_slices: tuple[Slice, ...] = ()
     """One slice for each context on its own. Chance is not exact there."""
 
+    def __post_init__(self) -> None:
+        if len(self.contexts) != len(self.answers):
+            raise InputError(
+                f"a crossed set needs one answer for each context: it has {len(self.answers)} "
+                f"for {len(self.contexts)}"
+            )
+
     @property
     def shared(self) -> int:
         """How many last words the contexts have in common."""
@@ -39,7 +47,7 @@ class CrossedSet:
 
 @dataclass(frozen=True, eq=False)
 class CrossedSets:
-    """Sets of one size. A model that reads only their shared words scores exactly 1/k on each."""
+    """A model that reads only the shared words of a set of k contexts scores exactly 1/k on it."""
 
     sets: Sequence[CrossedSet]
     shortcuts: Mapping[str, Rule] = field(default_factory=dict)
@@ -59,22 +67,45 @@ class CrossedSets:
     def measure(self, model: Subject) -> Measurement:
         scores = model.score(self.requests)
         rows = self._judge(scores.logprobs)
-        rows[too_long(self.requests, scores).reshape(len(rows), -1).any(1)] = np.nan
+        first_requests = np.cumsum(self._sizes**2) - self._sizes**2
+        apart = np.logical_or.reduceat(too_long(self.requests, scores), first_requests)
+        rows[np.repeat(apart, self._sizes)] = np.nan
         ties = int(((rows > 0) & (rows < 1)).sum())
-        return Measurement([*self._by_set(rows.mean(1)), *self._by_row(rows)], {"ties": ties})
+        return Measurement([*self._by_set(self._means(rows)), *self._by_row(rows)], {"ties": ties})
+
+    @cached_property
+    def _sizes(self) -> Ints:
+        return np.array([len(s.answers) for s in self.sets])
+
+    @cached_property
+    def _first_rows(self) -> Ints:
+        """For each set, the number of its first context among those of all sets."""
+        return np.cumsum(self._sizes) - self._sizes
 
     def _judge(self, scores: Floats) -> Floats:
-        """From a score for each candidate in each context to the credit in each: [set, context]."""
-        size = len(self.sets[0].answers)
-        return credit(scores.reshape(-1, size, size)).diagonal(0, 1, 2).copy()
+        """From a score for each candidate in each context to the credit in each context."""
+        sizes, rows = self._sizes, np.empty(self._sizes.sum())
+        for size in np.unique(sizes):
+            chosen = sizes == size
+            squares = scores[np.repeat(chosen, sizes**2)].reshape(-1, size, size)
+            rows[np.repeat(chosen, sizes)] = credit(squares).diagonal(0, 1, 2).ravel()
+        return rows
+
+    def _means(self, rows: Floats) -> Floats:
+        """From the credit in each context to that of each set."""
+        means: Floats = np.add.reduceat(rows, self._first_rows) / self._sizes
+        return means
 
     @cached_property
     def _shortcut_outcomes(self) -> dict[str, Floats]:
         def follow(rule: Rule) -> Floats:
             choices = ((s, rule(context, s.answers)) for s in self.sets for context in s.contexts)
-            return np.array([word == choice for s, choice in choices for word in s.answers], float)
+            scores = np.array(
+                [word == choice for s, choice in choices for word in s.answers], float
+            )
+            return self._means(self._judge(scores))
 
-        return {name: self._judge(follow(rule)).mean(1) for name, rule in self.shortcuts.items()}
+        return {name: follow(rule) for name, rule in self.shortcuts.items()}
 
     def _by_set(self, outcomes: Floats) -> Iterator[Tally]:
         shared = np.array([s.shared for s in self.sets])
@@ -84,12 +115,12 @@ class CrossedSets:
                 "accuracy",
                 outcomes[members],
                 items=[self.sets[i] for i in members],
-                chance=1 / len(self.sets[0].answers),
+                chance=mean((1 / self._sizes[members]).tolist()),
                 shortcuts={name: o[members] for name, o in self._shortcut_outcomes.items()},
                 shared=int(shared[members].min()),
             )
 
     def _by_row(self, rows: Floats) -> Iterator[Tally]:
-        for part, members in group(s.row_slices for s in self.sets).items():
-            contexts = [self.sets[i].row_slices.index(part) for i in members]
-            yield Tally(part, "accuracy", rows[members, contexts])
+        slices = (s.row_slices[n : n + 1] for s in self.sets for n in range(len(s.contexts)))
+        for part, members in group(slices).items():
+            yield Tally(part, "accuracy", rows[members])

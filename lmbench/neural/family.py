@@ -63,7 +63,7 @@ class Family(Generic[O]):
         if training.budget and not training.budget.steps:  # The task wants the untrained model.
             settled = replace(settled, steps=0)
         with seeded(training.seed, training.device):
-            return train(self.assemble(settled, Vocabulary.of(training.rows.texts)), training)
+            return train(self.assemble(settled, training.rows.vocabulary), training)
 
     def _properties(self, options: O) -> Properties:
         window = self.window(options)

@@ -20,10 +20,12 @@ class Vocabulary:
         self._ids = {word: number for number, word in enumerate(self.words)}
 
     @classmethod
-    def of(cls, texts: Texts) -> Self:
-        """Every word that occurs in `texts`, in sorted order."""
+    def of(cls, texts: Texts, labels: Ints | None = None) -> Self:
+        """Every word that occurs in `texts` or in their `labels` (see `Rows`), in sorted order."""
         occurs = np.zeros(len(texts.lexicon), bool)
         occurs[texts.ids.values] = True
+        if labels is not None:
+            occurs[labels[labels >= 0]] = True
         return cls(sorted(compress(texts.bare_lexicon, occurs.tolist())))
 
     def __len__(self) -> int:

@@ -25,7 +25,7 @@ class Uniform:
 def build(options: Options, training: Training) -> Uniform:
     if options.size or training.train is None:
         return Uniform(options.size or SIZE_WITHOUT_TEXT)
-    vocabulary = Vocabulary.of(training.train.texts)
+    vocabulary = training.train.vocabulary
     return Uniform(len(vocabulary), vocabulary)
 
 
