@@ -54,6 +54,13 @@ def test_a_module_that_a_graph_would_freeze_runs_eagerly(habit):
     assert (run.status, run.details["cuda_graph"]) == ("ok", False)
 
 
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="there is only one GPU")
+def test_one_process_captures_graphs_on_two_gpus():
+    runs = [lmbench.run("lstm", TASK, seeds=1, device=f"cuda:{n}").runs[0] for n in (0, 1)]
+    assert [run.details["cuda_graph"] for run in runs] == [True, True]
+    assert np.array(runs[1].curves) == pytest.approx(np.array(runs[0].curves), abs=1e-3)
+
+
 def test_workers_learn_the_probes_on_the_gpu():
     results = lmbench.run(["lstm", "ngram"], ["agreement", "gradient-flow"], seeds=2, device="cuda")
     done = [run for run in results.runs if run.status == "ok"]

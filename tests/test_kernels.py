@@ -1,17 +1,28 @@
 """The operators that are private to torch, against the public ones."""
 
+import math
+import subprocess
+import sys
+from contextlib import nullcontext
+from types import SimpleNamespace
+
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from torch import nn
 from torch.nn import functional
+from torch.optim.adamw import adamw
 
-from lmbench.neural import kernels
+from lmbench.api import Rows
+from lmbench.neural import graphs, kernels
+from lmbench.neural.batches import Pieces
 from lmbench.neural.optimiser import Optimiser
+from lmbench.text import Texts
 
 sizes = st.integers(1, 40)
 close = {"rtol": 1e-4, "atol": 1e-4}
+onednn = pytest.mark.skipif(not kernels.has_onednn(), reason="oneDNN is not used on this processor")
 
 
 def operands(rows, inputs, outputs, biased):
@@ -24,6 +35,7 @@ def operands(rows, inputs, outputs, biased):
     return x.mT, weight, bias if biased else None
 
 
+@onednn
 @given(sizes, sizes, sizes, st.booleans())
 def test_the_training_kernel_gives_the_same_outputs_and_gradients(rows, inputs, outputs, biased):
     arguments = operands(rows, inputs, outputs, biased)
@@ -32,25 +44,38 @@ def test_the_training_kernel_gives_the_same_outputs_and_gradients(rows, inputs, 
         torch.randn(2, rows, outputs),
     )
     fast, plain = kernels.linear(*arguments, least=0), functional.linear(*arguments)
+    assert "_LinearBackward" in repr(fast.grad_fn.next_functions)
     found, expected = ((y, torch.autograd.grad(y, leaves, cotangent)) for y in (fast, plain))
     torch.testing.assert_close(found, expected, **close)
 
 
-@pytest.mark.parametrize("present", [True, False])
+@pytest.mark.parametrize("present", [pytest.param(True, marks=onednn), False])
 @pytest.mark.parametrize("gelu", [None, "none", "tanh"])
 def test_the_inference_kernel_with_and_without_onednn(monkeypatch, present, gelu):
     if not present:
         monkeypatch.setattr(kernels, "has_onednn", lambda: False)
     with torch.no_grad():
         x, weight, bias = operands(7, 33, 19, biased=True)
-        expected = functional.linear(x, weight, bias)
-        expected = functional.gelu(expected, approximate=gelu) if gelu else expected
+        y = (x[..., None, :] * weight).sum(-1) + bias
+        expected = {
+            None: y,
+            "none": y * (1 + (y / 2**0.5).erf()) / 2,
+            "tanh": y * (1 + ((2 / math.pi) ** 0.5 * (y + 0.044715 * y**3)).tanh()) / 2,
+        }[gelu]
         torch.testing.assert_close(
             kernels.fast_linear(weight, bias, gelu)(x), expected, rtol=1e-5, atol=1e-5
         )
 
 
-def test_the_optimiser_is_adamw_with_clipping():
+@pytest.mark.parametrize("like_mps", [False, True])
+def test_the_optimiser_is_adamw_with_clipping(monkeypatch, like_mps):
+    def deaf(*arguments, grad_scale, **settings):
+        adamw(*arguments, **settings)
+
+    if like_mps:
+        monkeypatch.setattr("lmbench.neural.optimiser.SCALING_DEVICES", ())
+        monkeypatch.setattr("lmbench.neural.optimiser.adamw", deaf)
+
     def network():
         torch.manual_seed(0)
         return nn.Linear(5, 3)
@@ -69,3 +94,53 @@ def test_the_optimiser_is_adamw_with_clipping():
         nn.utils.clip_grad_norm_(theirs.parameters(), 1)
         reference.step()
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+
+
+SWITCHES = """
+import torch
+from torch import backends
+from lmbench.neural.kernels import exact
+
+def older():
+    precision = torch.get_float32_matmul_precision()
+    return backends.cudnn.allow_tf32, backends.cuda.matmul.allow_tf32, precision
+
+def newer():
+    layers = backends.cudnn.rnn, backends.cudnn.conv, backends.cuda.matmul, backends.mkldnn.matmul
+    return [layer.fp32_precision for layer in layers]
+
+def holds(*kept):
+    before = [read() for read in kept]
+    with exact():
+        assert older() == (False, False, "highest")
+        assert newer() == ["ieee"] * 4
+    assert [read() for read in kept] == before
+
+holds(older, newer)
+torch.set_float32_matmul_precision("medium")
+holds(older, newer)
+torch.set_float32_matmul_precision("highest")
+backends.cuda.matmul.fp32_precision, backends.cudnn.conv.fp32_precision = "tf32", "ieee"
+holds(newer)
+"""
+
+
+def test_torchs_precision_switches_can_be_read_while_scoring_and_are_put_back():
+    subprocess.run([sys.executable, "-c", SWITCHES], check=True)
+
+
+def test_a_graph_is_captured_on_a_stream_of_its_own_device(monkeypatch):
+    streams = []
+    monkeypatch.setattr(torch.cuda, "CUDAGraph", lambda: SimpleNamespace(replay=lambda: None))
+    monkeypatch.setattr(torch.cuda, "Stream", lambda device: f"a stream of {device}")
+    monkeypatch.setattr(
+        torch.cuda, "graph", lambda graph, stream=None: nullcontext(streams.append(stream))
+    )
+    monkeypatch.setattr(graphs, "WARM_UP", 0)
+    rows = Rows(Texts.split(["a b"], end=True))
+    pieces = Pieces.of(rows, rows.vocabulary, None, needs_source=False)
+    for device in "cuda:0", "cuda:1":
+        step = graphs.GraphedStep(lambda *_: None, nn.Linear(1, 1), pieces, 1)
+        step.device = torch.device(device)
+        step(next(pieces.batches([[0]])), 0.1)
+    assert streams == ["a stream of cuda:0", "a stream of cuda:1"]

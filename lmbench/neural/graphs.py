@@ -42,7 +42,8 @@ class GraphedStep:
         self._load(batch, rate)
         if self.graph is None and self.repeatable and self.trials == WARM_UP:
             self.graph = torch.cuda.CUDAGraph()
-            with torch.cuda.graph(self.graph):
+            # Torch's own capture stream stays on the first device that it was used with.
+            with torch.cuda.graph(self.graph, stream=torch.cuda.Stream(self.device)):
                 self.update(*self.inputs)
         if self.graph is not None:
             self.graph.replay()

@@ -1,7 +1,7 @@
 """The choice of kernels. All use of operators that are private to torch stays in this file."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any, Literal
 
@@ -12,20 +12,32 @@ from torch.nn import functional
 
 @contextmanager
 def exact(*, cudnn: bool = True) -> Iterator[None]:
-    """Full float32. By default cuDNN rounds to TF32, which moves scores by more than 0.001."""
+    """Full float32. By default cuDNN rounds to TF32, which moves scores by more than 0.001.
+
+    Torch has older switches and newer ones for this. Reading an older one raises an error while
+    they disagree, so both are set, the older first, as that also changes the newer.
+    """
     backends: Any = torch.backends
-    layers = (backends.cudnn.rnn, backends.cudnn.conv, backends.cuda.matmul)
-    before = [layer.fp32_precision for layer in layers]
-    for layer in layers:
-        layer.fp32_precision = "ieee"
-    had_cudnn = backends.cudnn.enabled
-    backends.cudnn.enabled = cudnn and had_cudnn
+    layers = (backends.cudnn.rnn, backends.cudnn.conv, backends.cuda.matmul, backends.mkldnn.matmul)
+    precisions = [layer.fp32_precision for layer in layers]
+    had_cudnn, had_tf32, had_matmul = backends.cudnn.enabled, True, "highest"
+    # If the caller has set only the newer switches, the older ones have their defaults.
+    with suppress(RuntimeError):
+        had_tf32 = backends.cudnn.allow_tf32
+    with suppress(RuntimeError):
+        had_matmul = torch.get_float32_matmul_precision()
+
+    def switch(enabled: bool, tf32: bool, matmul: str, by_layer: list[str]) -> None:
+        backends.cudnn.enabled, backends.cudnn.allow_tf32 = enabled, tf32
+        torch.set_float32_matmul_precision(matmul)
+        for layer, precision in zip(layers, by_layer, strict=True):
+            layer.fp32_precision = precision
+
+    switch(cudnn and had_cudnn, False, "highest", ["ieee"] * len(layers))
     try:
         yield
     finally:
-        backends.cudnn.enabled = had_cudnn
-        for layer, precision in zip(layers, before, strict=True):
-            layer.fp32_precision = precision
+        switch(had_cudnn, had_tf32, had_matmul, precisions)
 
 
 @cache

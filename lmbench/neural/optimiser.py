@@ -5,6 +5,8 @@ from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
 MAX_NORM = 1.0
+SCALING_DEVICES = ("cpu", "cuda")
+"""Where fused AdamW divides the gradients itself. On `mps`, older torch ignores `grad_scale`."""
 
 
 class Optimiser:
@@ -21,6 +23,10 @@ class Optimiser:
         found = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
         gradients = [gradient.contiguous() for gradient in found]
         norm = nn.utils.get_total_norm(gradients, foreach=loss.device.type != "mps")
+        excess = (norm / MAX_NORM).clamp(min=1).float()
+        scales_itself = loss.device.type in SCALING_DEVICES
+        if not scales_itself:
+            gradients = [gradient / excess for gradient in gradients]
         for decay, is_matrix in (self.decay, True), (0.0, False):
             group = [n for n, p in enumerate(self.parameters) if (p.ndim > 1) == is_matrix]
             parameters, grads, means, squares, steps = (
@@ -36,7 +42,7 @@ class Optimiser:
                     [],
                     steps,
                     fused=True,
-                    grad_scale=(norm / MAX_NORM).clamp(min=1).float(),
+                    grad_scale=excess if scales_itself else None,
                     amsgrad=False,
                     beta1=0.9,
                     beta2=0.98,
