@@ -7,6 +7,7 @@ import threading
 from contextlib import suppress
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -46,10 +47,24 @@ def holds(text):
 @pytest.fixture
 def mirror(tmp_path, write, monkeypatch):
     class Handler(SimpleHTTPRequestHandler):
-        def log_message(self, *_):
+        def do_GET(self):
             requested.append(self.path)
+            mishap = mishaps.pop(0) if mishaps else None
+            if mishap is None:
+                super().do_GET()
+            elif mishap == "cut":
+                self.send_response(200)
+                self.send_header("Content-Length", str(len(content)))
+                self.end_headers()
+                self.wfile.write(content[:5])
+            else:
+                self.send_error(mishap)
 
-    requested, content = [], json.dumps(PAIR).encode()
+        def log_message(self, *_):
+            pass
+
+    monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda seconds: None))
+    requested, mishaps, content = [], [], json.dumps(PAIR).encode()
     served = write(f"site/{BLIMP.repository}/{BLIMP.commit}/data/causative.jsonl", content)
     monkeypatch.setitem(BLIMP.checksums, served.name, hashlib.sha256(content).hexdigest())
     with ThreadingHTTPServer(
@@ -58,7 +73,7 @@ def mirror(tmp_path, write, monkeypatch):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         monkeypatch.setenv("LMBENCH_MIRROR", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("LMBENCH_CACHE", str(tmp_path / "cache"))
-        yield served, requested
+        yield served, requested, mishaps
         server.shutdown()
 
 
@@ -75,7 +90,7 @@ def test_blimp_is_downloaded_once(mirror):
 
 def test_a_bad_download_says_how_to_pass_a_folder(mirror, cli):
     mirror[0].write_text("tampered")
-    for task, cause in [("blimp:paradigms=causative", "checksum"), ("syntaxgym", "HTTPError")]:
+    for task, cause in [("blimp:paradigms=causative", "checksum"), ("syntaxgym", "HTTP 404")]:
         result = cli("run", "-m", "uniform", "-t", task)
         assert result.status == 2
         assert cause in result.err
@@ -84,6 +99,22 @@ def test_a_bad_download_says_how_to_pass_a_folder(mirror, cli):
         "Did you mean causative"
         in cli("run", "-m", "uniform", "-t", "blimp:paradigms=causativ").err
     )
+
+
+def test_a_download_is_tried_again(mirror):
+    served, requested, mishaps = mirror
+    mishaps += [429, "cut", 503]
+    [path] = BLIMP.fetch(["causative"])
+    assert (path.read_bytes(), len(requested)) == (served.read_bytes(), 4)
+
+
+@pytest.mark.parametrize(
+    ("mishap", "cause"), [(429, "HTTP 429 Too Many Requests"), ("cut", "IncompleteRead")]
+)
+def test_a_download_that_keeps_failing_gives_the_cause(mirror, mishap, cause):
+    mirror[2].extend([mishap] * 9)
+    with pytest.raises(InputError, match=cause):
+        BLIMP.fetch(["causative"])
 
 
 def test_the_checksums_are_those_of_the_public_files(shared):

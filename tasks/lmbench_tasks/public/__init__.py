@@ -11,6 +11,8 @@ from pathlib import Path
 from lmbench.api import InputError, track, unknown
 
 HOST = "https://raw.githubusercontent.com"
+RETRIES = 3
+"""For each file. Pooch waits a second longer before each."""
 
 
 @dataclass(frozen=True)
@@ -32,17 +34,28 @@ class DataSet:
         names = [path.name for path in choose(list(map(Path, self.checksums)), only)]
         base = f"{os.environ.get('LMBENCH_MIRROR', HOST).rstrip('/')}/{self.repository}"
         cache = Path(os.environ.get("LMBENCH_CACHE") or pooch.os_cache("lmbench"), self.name)
-        store = pooch.create(cache, f"{base}/{self.commit}/{self.folder}/", registry=self.checksums)
+        url = f"{base}/{self.commit}/{self.folder}/"
+        store = pooch.create(cache, url, registry=self.checksums, retry_if_failed=RETRIES)
         pooch.get_logger().setLevel("WARNING")
         try:
             return [Path(store.fetch(name)) for name in track(names, "downloading", len(names))]
         except (OSError, ValueError) as error:
-            cause = "its checksum is wrong" if "hash" in str(error) else type(error).__name__
             raise InputError(
-                f"{self.name} could not be downloaded from {base} to {cache} ({cause}). Copy the "
-                f"folder {self.folder} of github.com/{self.repository}, and pass it as "
+                f"{self.name} could not be downloaded from {base} to {cache} ({_cause(error)}). "
+                f"Copy the folder {self.folder} of github.com/{self.repository}, and pass it as "
                 f"--task {self.name}:FOLDER"
             ) from None
+
+
+def _cause(error: BaseException) -> str:
+    """The server's status, or else the first error in the chain, which the others only wrap."""
+    if (response := getattr(error, "response", None)) is not None:
+        return f"HTTP {response.status_code} {response.reason}"
+    if type(error) is ValueError and "hash" in str(error):
+        return "its checksum is wrong"
+    while error.__context__ is not None:
+        error = error.__context__
+    return f"{type(error).__name__}: {error}"
 
 
 def choose(paths: Sequence[Path], only: Sequence[str]) -> list[Path]:
