@@ -20,6 +20,10 @@ def body(options):
     import torch
     if options.mischief == "die":
         os.kill(os.getpid(), signal.SIGKILL)
+    if options.mischief == "crash":
+        import resource
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        os.kill(os.getpid(), signal.SIGSEGV)
     if options.mischief == "memory":
         torch.empty(2**50)
     if torch.initial_seed() == 1 and pathlib.Path(TRAP).exists():
@@ -32,11 +36,11 @@ family = neural.Family("mine", "", body, Options)
 """
 
 
-def command(plugin, *more):
+def command(plugin, *more, model="mine:8"):
     run = [
         "run",
         "-m",
-        "mine:8",
+        model,
         "-t",
         TASK,
         "--plugin",

@@ -22,6 +22,14 @@ BLOCK = re.compile(r'^```(\w+)(?: title="(.*)")?\n((?s:.*?))^```', re.MULTILINE)
 TEXT = "the cat sleeps .\nthe cats sleep .\n猫在睡觉。\n" * 5
 
 
+class OneThread(ThreadPoolExecutor):
+    def __init__(self, address):
+        super().__init__(1)
+
+    def watch(self, finished):
+        pass
+
+
 @pytest.fixture
 def small(monkeypatch, write):
     """The files that the pages speak of, short budgets, and no workers or downloads."""
@@ -41,11 +49,8 @@ def small(monkeypatch, write):
     monkeypatch.setattr(DataSet, "fetch", lambda self, only: [files[self.name]])
     monkeypatch.setattr("lmbench.registry.resolved.build_options", shrunk)
     monkeypatch.setattr("lmbench_tasks.scan.commands", lambda every=scan.commands(): every[::25])  # noqa: B008
-    monkeypatch.setattr(
-        "lmbench.results.document.Floor.holds", property(lambda floor: floor.found is not None)
-    )
     monkeypatch.setattr(dispatch, "cores", lambda: 1)
-    monkeypatch.setattr(workers, "cluster", lambda address: ThreadPoolExecutor(1))
+    monkeypatch.setattr(workers, "Cluster", OneThread)
 
 
 @pytest.mark.parametrize(
@@ -58,7 +63,8 @@ def test_the_page_runs(page, small, cli, write):
     from tiny import checkpoint
 
     for language, title, code in BLOCK.findall(page.read_text("utf-8")):
-        path = write(title or "snippet", code)
+        # Three steps reach no floor. The next test holds the floors to the real budget.
+        path = write(title or "snippet", re.sub(r"at_least = [\d.]+", "at_least = 0", code))
         if language == "python":
             for name, value in runpy.run_path(str(path)).items():
                 if name.startswith("test_"):
@@ -68,6 +74,17 @@ def test_the_page_runs(page, small, cli, write):
             if program == "lmbench":
                 result = cli(*words)
                 assert result.status == 0, (line, result)
+
+
+def test_the_floor_of_the_ci_page_holds_and_can_fail(cli, write):
+    blocks = BLOCK.findall((ROOT / "docs/ci.md").read_text("utf-8"))
+    [code] = [code for _, title, code in blocks if title == "ci.toml"]
+    command = ["run", "--suite", write("ci.toml", code), "--task=agreement", "--seeds=1", "-fjson"]
+    [floor] = cli(*command).json["floors"]
+    assert floor["found"] >= floor["at_least"]
+    untrained = cli(*command, "--model=lstm:steps=0")
+    assert untrained.status == 1
+    assert json.loads(untrained.out)["floors"][0]["found"] < floor["at_least"]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,15 +1,20 @@
 """Workers and clusters, and runs that die or are interrupted."""
 
 import json
+import multiprocessing
 import os
 import signal
 import subprocess
+import sys
+import threading
 import time
+from contextlib import ExitStack
 
 import pytest
 
 import lmbench
 from lmbench import Results
+from lmbench.runner import workers
 from rigged import TASK, command, posix
 
 
@@ -63,6 +68,66 @@ def test_runs_that_crash_diverge_or_lack_memory_fail_alone(cli, plugin):
         word in run["reason"]
         for run, word in zip(runs, ["died", "memory", "diverged"], strict=False)
     ] == [True] * 3
+
+
+@posix
+def test_a_single_run_that_crashes_hard_fails_in_a_worker_or_says_where(plugin):
+    away, here = (
+        subprocess.run(
+            command(plugin, "--seeds=1", "-fjson", jobs, model="mine:8,mischief=crash"),
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        for jobs in ("-j2", "-j1")
+    )
+    assert away.returncode == 1
+    [run] = json.loads(away.stdout)["runs"]
+    assert run["status"] == "failed"
+    assert "SIGSEGV" in run["reason"]
+    assert "Segmentation fault" in here.stderr
+    assert "mine.py" in here.stderr
+
+
+def test_an_orphan_ends_where_its_parents_id_never_changes(monkeypatch):
+    sentinel, held_by_parent = multiprocessing.Pipe(duplex=False)
+    parent = multiprocessing.process._ParentProcess("parent", os.getppid(), sentinel)
+    monkeypatch.setattr(multiprocessing, "parent_process", lambda: parent)
+    watcher = threading.Thread(target=workers._wait_for_exit, args=[os.getppid()], daemon=True)
+    watcher.start()
+    watcher.join(0.1)
+    assert watcher.is_alive()
+    held_by_parent.close()
+    watcher.join(10)
+    assert not watcher.is_alive()
+
+
+@posix
+def test_a_scheduler_with_no_workers_that_then_dies(tmp_path):
+    pytest.importorskip("distributed")
+    address, out, errors = (tmp_path / name for name in ("address.json", "r.json", "errors"))
+    serve = ["scheduler", "--host=127.0.0.1", "--port=0", "--no-dashboard"]
+    serve += ["--dashboard-address=127.0.0.1:0", f"--scheduler-file={address}"]
+    with ExitStack() as stack:
+
+        def start(*arguments, **settings):
+            process = stack.enter_context(
+                subprocess.Popen([sys.executable, *arguments], **settings)
+            )
+            stack.callback(process.kill)
+            return process
+
+        scheduler = start("-m", "dask", *serve, stderr=subprocess.DEVNULL)
+        wait_for(lambda: address.exists() and address.read_text().endswith("}"))
+        run = ["run", "-m", "uniform", "-t", TASK, "-o", out]
+        run += ["--scheduler", json.loads(address.read_text())["address"]]
+        client = start("-m", "lmbench", *run, stderr=stack.enter_context(errors.open("w")))
+        wait_for(lambda: "has no workers" in errors.read_text())
+        scheduler.kill()
+        assert client.wait(60) == 2
+    assert "the connection to the Dask scheduler was lost" in errors.read_text()
+    assert "Traceback" not in errors.read_text()
+    assert [run.status for run in Results.load(out).runs] == ["pending"]
 
 
 @posix

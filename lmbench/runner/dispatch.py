@@ -1,8 +1,10 @@
 """Sharing jobs, and the machine's cores, among workers."""
 
+import faulthandler
+import sys
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from multiprocessing import current_process
 
@@ -19,6 +21,8 @@ MAX_THREADS = 8
 WORKERS_A_GPU, JOBS_A_GPU_WORKER = 4, 4
 QUEUED = 256
 """Jobs handed over at a time. Each carries its data."""
+WATCH_SECONDS = 2
+"""How long to wait for a run before looking at the state of a cluster."""
 
 
 def dispatch(
@@ -37,11 +41,15 @@ def dispatch(
     ]
     gpus = count_devices("cuda") if not scheduler and any(j.device == "cuda" for j in away) else 0
     size = min(count or _usual_workers(len(away), gpus), len(away))
-    away = away if size > 1 or scheduler else []
+    # Who asks for several workers gets one even for a single job, which may then crash alone.
+    isolated = (count or size) > 1 and not current_process().daemon
+    away = away if isolated or scheduler else []
     share = threads or (1 if scheduler else min(max(cores() // max(size, 1), 1), MAX_THREADS))
 
     with ExitStack() as stack:
-        executor = stack.enter_context(workers.cluster(scheduler)) if scheduler else None
+        stack.enter_context(_crashes_reported())
+        executor: Executor | None
+        executor = stack.enter_context(workers.Cluster(scheduler)) if scheduler else None
         for job in sorted(set(jobs) - set(away), key=_in_order(jobs)):
             own = cores() if job.model.properties.pretrained else min(cores(), MAX_THREADS)
             yield from replace(job, threads=threads or own).runs()
@@ -49,6 +57,19 @@ def dispatch(
             executor = executor or stack.enter_context(workers.Processes(size, gpus))
             ordered = [replace(job, threads=share) for job in sorted(away, key=_in_order(jobs))]
             yield from _collect(executor, ordered, QUEUED if scheduler else 2 * size)
+
+
+@contextmanager
+def _crashes_reported() -> Iterator[None]:
+    """A hard crash in this process cannot be recorded, but it can say where it happened."""
+    if faulthandler.is_enabled() or sys.__stderr__ is None:
+        yield
+        return
+    faulthandler.enable(sys.__stderr__)
+    try:
+        yield
+    finally:
+        faulthandler.disable()
 
 
 def _usual_workers(jobs: int, gpus: int) -> int:
@@ -83,8 +104,11 @@ def _collect(executor: Executor, jobs: list[Job], queued: int) -> Iterator[Run]:
                 yield from job.runs()
             else:
                 running[executor.submit(workers.work, packed)] = job
-        for future in wait(running, return_when=FIRST_COMPLETED).done:
+        finished = wait(running, WATCH_SECONDS, FIRST_COMPLETED).done
+        for future in finished:
             job = running.pop(future)
+            if future.cancelled():  # Its scheduler is lost, and its runs stay pending.
+                continue
             try:
                 yield from future.result()
             except Exception as error:
@@ -93,3 +117,5 @@ def _collect(executor: Executor, jobs: list[Job], queued: int) -> Iterator[Run]:
                 )
                 for _, run in job.pending:
                     yield msgspec.structs.replace(run, status="failed", reason=reason)
+        if isinstance(executor, workers.Cluster):
+            executor.watch(finished)

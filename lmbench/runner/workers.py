@@ -2,19 +2,20 @@
 
 import gc
 import importlib.util
+import logging
+import multiprocessing
 import os
 import pickle
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Collection
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import replace
 from queue import SimpleQueue
 from typing import Any
 
-from lmbench.errors import InputError
+from lmbench.errors import InputError, log
 from lmbench.results import Run
 
 _ONE_AT_A_TIME = threading.Lock()
@@ -76,8 +77,7 @@ def _follow(parent: int) -> None:
     """A worker leaves Ctrl-C to its parent, and does not outlive it."""
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
+        _wait_for_exit(parent)
         os._exit(1)
 
     gc.set_threshold(100_000)
@@ -85,17 +85,68 @@ def _follow(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-@contextmanager
-def cluster(address: str) -> Iterator[Executor]:
-    if importlib.util.find_spec("distributed") is None:
-        raise InputError(
-            "--scheduler needs Dask: pip install distributed (lmbench's extra `cluster`)"
-        )
-    import distributed
+def _wait_for_exit(parent: int) -> None:
+    """On Windows an orphan keeps its parent's id. There, and only there, loky gives a sentinel."""
+    process = multiprocessing.parent_process()
+    if process is not None and process.sentinel is not None:
+        process.join()
+        return
+    while os.getppid() == parent:
+        time.sleep(0.5)
 
-    try:
-        client = distributed.Client(address, timeout=10, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"--scheduler {address}: no Dask scheduler answers ({error})") from None
-    with client:
-        yield client.get_executor(pure=False)
+
+class Cluster(Executor):
+    """The workers of a Dask scheduler. They may come and go, but the scheduler must stay."""
+
+    def __init__(self, address: str) -> None:
+        if importlib.util.find_spec("distributed") is None:
+            raise InputError(
+                "--scheduler needs Dask: pip install distributed (lmbench's extra `cluster`)"
+            )
+        import distributed
+
+        try:
+            self._client = distributed.Client(address, timeout=10, set_as_default=False)
+        except (OSError, ValueError) as error:
+            message = f"--scheduler {address}: no Dask scheduler answers ({error})"
+            raise InputError(message) from None
+        self._address, self._had_workers = address, True
+        self._executor: Executor = self._client.get_executor(pure=False)
+
+    def submit(self, function: Any, /, *arguments: Any, **_: Any) -> Future[Any]:
+        self._require_scheduler()
+        return self._executor.submit(function, *arguments)
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        # A client that is closed while it tries to reconnect logs a traceback of its own.
+        logger = logging.getLogger("distributed.client")
+        was_disabled, logger.disabled = logger.disabled, True
+        try:
+            self._client.close()
+        finally:
+            logger.disabled = was_disabled
+
+    def watch(self, finished: Collection[Future[Any]]) -> None:
+        """Stop if the scheduler is gone. While nothing finishes, say if it has no workers."""
+        if any(future.cancelled() for future in finished):  # Dask's answer to a lost connection.
+            raise self._lost()
+        if finished:
+            return
+        self._require_scheduler()
+        try:
+            has_workers = bool(self._client.nthreads())
+        except OSError:
+            raise self._lost() from None
+        if self._had_workers and not has_workers:
+            log.warning("the Dask scheduler %s has no workers; waiting for one", self._address)
+        self._had_workers = has_workers
+
+    def _require_scheduler(self) -> None:
+        if self._client.status != "running":
+            raise self._lost()
+
+    def _lost(self) -> InputError:
+        return InputError(
+            f"--scheduler {self._address}: the connection to the Dask scheduler was lost. "
+            "With --out, the finished runs are kept, and --resume does the rest"
+        )
