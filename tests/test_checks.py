@@ -175,7 +175,7 @@ LEAKS = {
     "from 32": module(peeking(32)),
     "from 256": module(peeking(256)),
     "at 0": module(peeking(0, 0)),
-    "at 101": module(peeking(101, 101)),
+    "at 189": module(peeking(189, 189)),
     "at 256, far ahead": module(peeking(256, 256, ahead=20)),
     **{f"chunks of {size}": module(chunked(size)) for size in (16, 32, 64, 128)},
     "automatic context": module(peeking(200), defaults=lambda *_: {"context": 64}),
@@ -221,7 +221,7 @@ def test_a_shared_prefix_that_saw_one_texts_next_word_fails():
     ("change", "check"),
     [
         (lambda x, r: x - ((r.context > 200) & (r.lengths > 1))[r.owners], "chain rule"),
-        (lambda x, r: x - (len(r) > 1 and r.lengths.max() > 200), "batch, order and padding"),
+        (lambda x, r: x - (len(r) > 2 and r.lengths.max() > 200), "batch, order and padding"),
     ],
 )
 def test_faults_that_show_only_in_long_texts(change, check):

@@ -94,7 +94,11 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_example_suites_run(small, cli, tmp_path, capsys):
-    assert cli("run", "--suite", ROOT / "examples/mqar.toml").status == 0
+    mqar = cli("run", "--suite", ROOT / "examples/mqar.toml", "-fjson")
+    results = json.loads(mqar.out)
+    assert {run["status"] for run in results["runs"]} == {"ok"}
+    [floor] = results["floors"]
+    assert (mqar.status, floor["found"] < floor["at_least"]) == (1, True)  # After three steps.
     main = runpy.run_path(str(ROOT / "examples/claims/claims.py"))["main"]
     main(tmp_path / "train.txt", tmp_path / "test.txt")
     claims = [line.split(" | ")[0] for line in capsys.readouterr().out.splitlines()[2:]]

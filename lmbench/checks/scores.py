@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lmbench.checks.specimen import Case, Specimen, expect_same, require, show
+from lmbench.checks.specimen import LONGEST, Case, Specimen, expect_same, require, show
 from lmbench.text import END
 
 CAUSAL = "it is not declared causal"
@@ -34,11 +34,17 @@ def no_look_ahead_anywhere(specimen: Specimen) -> None:
 
     A network is not given the last word of a text, so this also shows one that reads its target.
     """
-    text = specimen.long_text()
-    whole = specimen.score([text])
-    for size in range(1, len(text)):
-        what = f"{show(text[:size])}, alone and with {len(text) - size} more words after it"
-        expect_same(specimen.score([text[:size]]), whole[:size], what)
+    # On one text, a leak at a single position can happen to leave its score almost unchanged.
+    # A pretrained model may be large, and is given only one.
+    count = 1 if specimen.properties.pretrained else 2
+    texts = [specimen.long_text(seed) for seed in range(count)]
+    wholes = specimen.score(texts).reshape(count, LONGEST)
+    for size in range(1, LONGEST):
+        prefixes = [text[:size] for text in texts]
+        scores = specimen.score(prefixes).reshape(count, size)
+        for prefix, alone, whole in zip(prefixes, scores, wholes, strict=True):
+            what = f"{show(prefix)}, alone and with {LONGEST - size} more words after it"
+            expect_same(alone, whole[:size], what)
 
 
 def chain_rule(specimen: Specimen, case: Case) -> None:

@@ -77,11 +77,6 @@ class CrossedSets:
     def _sizes(self) -> Ints:
         return np.array([len(s.answers) for s in self.sets])
 
-    @cached_property
-    def _first_rows(self) -> Ints:
-        """For each set, the number of its first context among those of all sets."""
-        return np.cumsum(self._sizes) - self._sizes
-
     def _judge(self, scores: Floats) -> Floats:
         """From a score for each candidate in each context to the credit in each context."""
         sizes, rows = self._sizes, np.empty(self._sizes.sum())
@@ -93,7 +88,10 @@ class CrossedSets:
 
     def _means(self, rows: Floats) -> Floats:
         """From the credit in each context to that of each set."""
-        means: Floats = np.add.reduceat(rows, self._first_rows) / self._sizes
+        sizes, means = self._sizes, np.empty(len(self.sets))
+        for size in np.unique(sizes):
+            chosen = sizes == size
+            means[chosen] = rows[np.repeat(chosen, sizes)].reshape(-1, size).mean(1)
         return means
 
     @cached_property
