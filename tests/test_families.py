@@ -1,5 +1,7 @@
 """What holds for every family."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -7,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lmbench
-from lmbench.api import Rows, Training
+from lmbench.api import Requests, Rows, Training
 from lmbench.testing import assert_conforms
 from lmbench.text import END, Texts
 from support import NEURAL, NGRAMS, build, logprobs, next_words
@@ -43,6 +45,24 @@ def test_scores_equal_a_plain_forward_pass(name):
         logits = network.eval().logits(network.body(network.embed(ids[None, :-1]))[0])
         expected += logits.log_softmax(-1).gather(1, ids[1:, None]).flatten().tolist()
     assert found == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("name", ["lstm:16,steps=20", "nnlm:16,steps=20"])
+def test_the_distribution_equals_a_sum_over_the_vocabulary(name):
+    lines = zipf_lines(60)
+    model = build(name, lines)
+    requests = Requests.whole(Texts.split(lines[:4] * 2, "whitespace"))
+    assert model.score(requests).distribution is None
+    found = model.score(replace(requests, distribution=True)).distribution
+    places = [(words[:n], words[n]) for words in requests.texts for n in range(len(words))]
+    assert len(found.entropy) == len(places)
+    for number, (before, word) in enumerate(places):
+        chances, _ = next_words(model, " ".join(before))
+        entropy = -sum(chance * np.log(chance) for chance in chances.values())
+        likelier = sum(chance > chances[word.strip()] for chance in chances.values())
+        assert found.entropy[number] == pytest.approx(entropy, abs=1e-4)
+        assert found.rank[number] == 1 + likelier
+        assert found.likeliest[number] == max(chances, key=chances.get)
 
 
 def test_running_text_slides_a_window_and_says_so(write):

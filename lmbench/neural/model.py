@@ -7,7 +7,16 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from lmbench.api import Description, InputError, NotApplicableError, Requests, Rows, Scores, State
+from lmbench.api import (
+    Description,
+    Distribution,
+    InputError,
+    NotApplicableError,
+    Requests,
+    Rows,
+    Scores,
+    State,
+)
 from lmbench.api.options import option_values
 from lmbench.neural.batches import Pieces
 from lmbench.neural.kernels import exact
@@ -41,8 +50,18 @@ class NeuralModel:
             slid = None if self.limit is None else ids.lengths > self.limit
         sources = self._sources(requests)[windows.origins]
         words = ids.values[requests.targets]
-        logprobs, top = score_windows(self.network, windows, sources, words, requests.top)
-        return Scores(logprobs, top, slid, plain=logprobs)
+        measures = ["logprob"]
+        if requests.top:
+            measures += ["top"]
+        if requests.distribution:
+            measures += ["entropy", "rank", "likeliest"]
+        found = score_windows(self.network, windows, sources, words, measures)
+        distribution = None
+        if requests.distribution:
+            likeliest = [self.vocabulary.words[int(number)] for number in found["likeliest"]]
+            distribution = Distribution(found["entropy"], found["rank"], likeliest)
+        logprobs = found["logprob"]
+        return Scores(logprobs, found.get("top"), slid, plain=logprobs, distribution=distribution)
 
     def gradients(self, right: Requests, wrong: Requests) -> Floats:
         device = self.network.bias.device

@@ -1,7 +1,10 @@
 """Scoring with a network: each distinct prefix once, and the output layer only where wanted."""
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
 import torch
+from torch import Tensor
 
 from lmbench.neural.kernels import exact, fast_linear
 from lmbench.neural.network import Network
@@ -13,9 +16,9 @@ BATCH_LOGITS = {"cpu": 2**21, "cuda": 2**27, "mps": 2**25}
 
 
 def score_windows(
-    network: Network, windows: Windows, sources: Ints, words: Ints, top: bool
-) -> tuple[Floats, Floats | None]:
-    """Each word's log-probability at its place in the windows and, if asked, its top credit."""
+    network: Network, windows: Windows, sources: Ints, words: Ints, measures: Sequence[str]
+) -> dict[str, Floats]:
+    """Each of these `MEASURES` for each word, at its place in the windows."""
     device = network.bias.device
     # The source length leads each row, as rows that are split elsewhere share nothing.
     tree = PrefixTree.of(windows.rows.prepend(sources))
@@ -24,7 +27,7 @@ def score_windows(
     used = np.flatnonzero(wanted.by_row.lengths)
     batches = [used[b] for b in batches_by_length(rows.lengths[used], BATCH_WORDS[device.type])]
 
-    results = np.zeros((2, len(words)))
+    results = np.zeros((len(measures), len(words)))
     with exact(), torch.no_grad():
         network.eval()
         logits_of = fast_linear(network.output, network.bias)
@@ -38,17 +41,38 @@ def score_windows(
                 part = slice(*np.searchsorted(state, [first, first + step]))
                 chosen = numbers[part]
                 logprobs = logits_of(states[first : first + step]).log_softmax(-1)
-                found = pick(logprobs, state[part] - first, words[chosen], top)
-                results[: len(found), chosen] = found
-    return results[0], results[1] if top else None
+                at = torch.as_tensor(state[part] - first, device=device)
+                word = torch.as_tensor(words[chosen], device=device)
+                found = [MEASURES[name](logprobs, at, word) for name in measures]
+                results[:, chosen] = torch.stack(found).cpu().numpy()
+    return dict(zip(measures, results, strict=True))
 
 
-def pick(logprobs: torch.Tensor, rows: Ints, words: Ints, top: bool) -> Floats:
-    """The entries at (row, word) and, with `top`, their shares in their rows' first place."""
-    at, word = (torch.as_tensor(index, device=logprobs.device) for index in (rows, words))
-    found = [logprobs[at, word]]
-    if top:
-        best = logprobs == logprobs.amax(-1, keepdim=True)
-        found.append(best[at, word] / best.sum(-1)[at])
-    picked: Floats = torch.stack(found).cpu().numpy()
-    return picked
+def _top(logprobs: Tensor, at: Tensor, word: Tensor) -> Tensor:
+    best = logprobs == logprobs.amax(-1, keepdim=True)
+    return best[at, word] / best.sum(-1)[at]
+
+
+def _entropy(logprobs: Tensor, at: Tensor, word: Tensor) -> Tensor:
+    entropies: Tensor = torch.special.entr(logprobs.exp()).sum(-1)
+    return entropies[at]
+
+
+def _rank(logprobs: Tensor, at: Tensor, word: Tensor) -> Tensor:
+    """Many words may share a row, so no more rows are copied at once than there are."""
+    size = len(logprobs)
+    likelier = [
+        (logprobs[rows] > logprobs[rows, words, None]).sum(-1)
+        for rows, words in zip(at.split(size), word.split(size), strict=True)
+    ]
+    return 1 + torch.cat(likelier)
+
+
+MEASURES: dict[str, Callable[[Tensor, Tensor, Tensor], Tensor]] = {
+    "logprob": lambda logprobs, at, word: logprobs[at, word],
+    "top": _top,
+    "entropy": _entropy,
+    "rank": _rank,
+    "likeliest": lambda logprobs, at, word: logprobs.argmax(-1)[at],
+}
+"""From log-probabilities [row, vocabulary], and each target's row and word, to a number each."""
