@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from tabulate import tabulate
+from lmbench.render import Table, render
 
 LMBENCH = [sys.executable, "-m", "lmbench"]
 
@@ -52,4 +52,10 @@ def corpus(path, words, seed=0):
 
 
 def show(title, header, rows):
-    print(f"\n{title}\n\n{tabulate(rows, header, 'pipe', floatfmt='.2f', intfmt=',')}", flush=True)
+    def text(cell):
+        if isinstance(cell, float):
+            return f"{cell:.2f}"
+        return f"{cell:,}" if isinstance(cell, int) else cell
+
+    table = Table(title, header, [list(map(text, row)) for row in rows])
+    print(render([table], "markdown"), flush=True)

@@ -51,6 +51,9 @@ def pools(sound, faulty, tasks, **settings):
     bad = lmbench.run(
         {"m": faulty}, tasks, seed=SEEDS, seeds=FAULTY_SEEDS, plugins=FAULTY, **settings
     )
+    for run in good.runs + bad.runs:
+        for part in run.parts.values():
+            part.places = ""  # Or each alarm would read the task's files, to show examples.
     for task in tasks:
         yield task, *([run for run in each.runs if run.task == task] for each in (good, bad))
 

@@ -8,6 +8,7 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from lmbench.api import InputError as InputError
     from lmbench.api import hookimpl as hookimpl
+    from lmbench.building.naming import task as task
     from lmbench.checks import check as check
     from lmbench.commands.items import items as items
     from lmbench.commands.items import mistakes as mistakes
@@ -44,6 +45,7 @@ else:
         "report": "reporting:report",
         "run": "commands.run:run",
         "score": "commands.score:score",
+        "task": "building.naming:task",
         "train": "commands.train:train",
     }
 

@@ -30,7 +30,7 @@ def test_ctrl_c_saves_the_runs_that_were_held_back(tmp_path, monkeypatch):
         raise KeyboardInterrupt
 
     monkeypatch.setattr("lmbench.runner.journal.SMALL", -(2**40))
-    monkeypatch.setattr("lmbench.commands.run.track", interrupted)
+    monkeypatch.setattr("lmbench.runner.execution.track", interrupted)
     with pytest.raises(KeyboardInterrupt):
         lmbench.run("uniform", TASK, seeds=3, out=tmp_path / "r.json")
     assert [run.status for run in Results.load(tmp_path / "r.json").runs] == ["ok", "ok", "pending"]
@@ -148,7 +148,7 @@ def test_a_rerun_keeps_the_earlier_file_until_a_command_ends_well(plugin, tmp_pa
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr("lmbench.commands.run.track", interrupted)
+        patch.setattr("lmbench.runner.execution.track", interrupted)
         with pytest.raises(KeyboardInterrupt):
             lmbench.run("uniform", TASK, seeds=3, out=out)
     assert [run.status for run in Results.load(out).runs] == ["ok", "pending", "pending"]

@@ -94,7 +94,7 @@ def test_every_family_runs_every_task_or_says_why_not():
     tasks = [
         f"{n}:{small.get(n, 'sets=2')},steps=2"
         for n in names
-        if n not in {"blimp", "pairs", "perplexity", "syntaxgym"}
+        if n not in {"blimp", "choices", "pairs", "perplexity", "reading-times", "syntaxgym"}
     ]
     results = lmbench.run("all", tasks, seeds=1, sweep={"width": [8]})
     assert results.passed

@@ -42,6 +42,8 @@ class Properties:
     """The split that made a pretrained model's words. It is the default, and another an error."""
     unsplittable: tuple[tuple[Split, str], ...] = ()
     """If `split` is unknown: each that cannot have made its words, with a reason to print."""
+    memory: int | None = None
+    """The bytes that a pretrained model takes once loaded, which limits the number of workers."""
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_
 import msgspec
 
 from lmbench.errors import InputError, unknown
+from lmbench.text import Frame
 
 T = TypeVar("T")
 
@@ -147,6 +148,8 @@ def _fields(kind: Any) -> dict[str, dataclasses.Field[Any]]:
 
 
 def _convert(field: dataclasses.Field[Any], hint: Any, value: object) -> Any:
+    if isinstance(value, Frame):  # It stands in for a file.
+        return value
     if field.default is None and value in (None, "auto"):
         return None
     if value is None and NoneType in get_args(hint):

@@ -128,3 +128,14 @@ class Scores:
     The harness fills this in for a model that has a vocabulary."""
     by_token: TokenScores | None = None
     distribution: Distribution | None = None
+
+    @property
+    def token_counts(self) -> Ints:
+        """For each target, how many tokens start in it. To a word-level model, it is one token."""
+        return (
+            np.ones(len(self.logprobs), np.int32) if self.by_token is None else self.by_token.counts
+        )
+
+    @property
+    def unknown_flags(self) -> Flags:
+        return np.zeros(len(self.logprobs), bool) if self.unknown is None else self.unknown

@@ -3,13 +3,15 @@
 import random
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, Protocol, Self
+from typing import Any, Generic, Protocol, Self, runtime_checkable
+
+from numpy.typing import NDArray
 
 from lmbench.api.metrics import ACCURACY, TOP_STRING, TOP_WORD, Metric
 from lmbench.api.models import O, Properties
 from lmbench.api.requests import Requests, Scores
 from lmbench.api.rows import Budget, Rows
-from lmbench.text import Floats, Split, Texts, Vocabulary
+from lmbench.text import Floats, Ints, Split, Texts, Vocabulary
 
 Label = str | int | float
 
@@ -52,12 +54,35 @@ class Tally:
     """The same outcomes by distinct word: the mean of each, and how often it counts.
 
     With these, models that know different words can be compared on the words that both know."""
+    interval: tuple[float, float] | None = None
+    """The metric's 95% interval, where the items are not independent."""
+
+
+Columns = Mapping[str, Sequence[Any] | NDArray[Any]]
+"""A part of the item table: for each column's name, a value for each row."""
+
+
+@dataclass(frozen=True, eq=False)
+class ItemRows:
+    """The side of the item table that no model changes. A row is a candidate, region or text."""
+
+    item: Ints
+    """For each row, the number of its item, from 0."""
+    slices: Sequence[Sequence[Slice]]
+    """For each item. Their labels become columns."""
+    columns: Columns
+    """Such as `text` and `correct`."""
+    cells: Sequence[Mapping[str, str]] = ()
+    """For each row from a user's table, its other cells."""
 
 
 @dataclass(frozen=True)
 class Measurement:
     tallies: Sequence[Tally]
     counts: Mapping[str, int] = field(default_factory=dict)
+    """Those whose name starts with `left out` are shown under the table."""
+    columns: Columns = field(default_factory=dict)
+    """The model's side of the item table, such as `logprob` and `outcome`, for `Items.rows`."""
 
 
 class Subject(Protocol):
@@ -86,6 +111,21 @@ class Items(Protocol):
 
     def __iter__(self) -> Iterator[object]:
         """Each item. `lmbench items` shows its `str`, and its `slices` if it has any."""
+
+
+@runtime_checkable
+class Tabled(Protocol):
+    """Items that lay out their rows of the item table. Others get a row for each outcome."""
+
+    def rows(self) -> ItemRows: ...
+
+
+@runtime_checkable
+class Joint(Protocol):
+    """Items on which all the models of a command are judged together, once each has scored them."""
+
+    def measure_together(self, columns: Sequence[Columns]) -> Sequence[Measurement]:
+        """From the `columns` that `measure` gave for each run, to its final measurement."""
 
 
 @dataclass(frozen=True)

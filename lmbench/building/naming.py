@@ -9,12 +9,30 @@ from lmbench.api.options import build_options
 from lmbench.errors import InputError
 from lmbench.neural import Family
 from lmbench.registry import Model, Registry, Task
+from lmbench.text import Frame
 
 T = TypeVar("T")
 
 ModelLike = str | ModelSpec[Any] | Family[Any] | Callable[[Any], Any]
 """`NAME[:ARG,...]`, a spec, a neural family, or a function from options to a torch module."""
-TaskLike = str | TaskSpec[Any]
+
+
+@dataclass(frozen=True, eq=False)
+class OnFrame:
+    """A task whose file is a data frame."""
+
+    text: str
+    frame: Frame
+
+
+def task(name: str, frame: Any) -> OnFrame:
+    """A task on a pandas or Polars frame: `task("pairs:by=condition", frame)`."""
+    if not Frame.is_one(frame):
+        raise InputError(f"a {type(frame).__name__} is not a data frame")
+    return OnFrame(name, Frame.of(frame))
+
+
+TaskLike = str | TaskSpec[Any] | OnFrame
 Several: TypeAlias = T | Sequence[T] | Mapping[str, T]
 """One, a list, or a mapping from the labels that the results are to use."""
 
@@ -42,9 +60,24 @@ def name_all(given: Several[Any], plugins: list[object]) -> dict[str, str]:
     """Each label with its `NAME[:ARG,...]`. Objects are added to `plugins`, and named."""
     if isinstance(given, Mapping):
         return {label: _name(one, plugins) for label, one in given.items()}
-    listed = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    names = [_name(one, plugins) for one in listed]
+    names = [_name(one, plugins) for one in _listed(given)]
     return {name: name for name in names}
+
+
+def frames_of(tasks: Several[TaskLike]) -> dict[str, Frame]:
+    """The data frame of each task that has one, by its label."""
+    if isinstance(tasks, Mapping):
+        return {label: one.frame for label, one in tasks.items() if isinstance(one, OnFrame)}
+    on_frames = [one for one in _listed(tasks) if isinstance(one, OnFrame)]
+    frames = {one.text: one.frame for one in on_frames}
+    if len(frames) < len(on_frames):
+        raise InputError("two tasks on data frames have one name; give a mapping from labels")
+    return frames
+
+
+def _listed(given: Any) -> list[Any]:
+    several = isinstance(given, Iterable) and not isinstance(given, str) and not Frame.is_one(given)
+    return list(given) if several else [given]
 
 
 def expand(kind: str, names: Mapping[str, str], registry: Registry) -> dict[str, str]:
@@ -75,6 +108,10 @@ def one_model(given: ModelLike, plugins: Iterable[object]) -> Model:
 def _name(given: ModelLike | TaskLike, plugins: list[object]) -> str:
     if isinstance(given, str):
         return given
+    if Frame.is_one(given):
+        raise InputError('say which task the data frame is for: lmbench.task("pairs", frame)')
+    if isinstance(given, OnFrame):
+        return given.text
     if isinstance(given, ModelSpec | TaskSpec):
         if not any(isinstance(plugin, _Loose) and plugin.spec is given for plugin in plugins):
             plugins.append(_Loose(given))

@@ -12,7 +12,9 @@ from typer.core import TyperCommand
 
 from lmbench.errors import InputError
 
-NAMES_A_THING = frozenset({"column", "dev", "model", "out", "sheet", "suite", "task", "train"})
+NAMES_A_THING = frozenset(
+    {"column", "dev", "items", "model", "order", "out", "sheet", "suite", "task", "train"}
+)
 """Options of which a second would silently drop the first. A number may be overridden."""
 STDOUT, STDERR = 1, 2
 

@@ -32,13 +32,13 @@ Plugins = Annotated[
 Limit = Annotated[int, Option(min=0, help="How many from each slice; 0 for all.")]
 
 
-def parse_sweep(texts: list[str]) -> dict[str, list[str]]:
-    sweep: dict[str, list[str]] = {}
+def parse_values(option: str, texts: list[str]) -> dict[str, list[str]]:
+    """From each `KEY=V1,V2`."""
+    values_by_key: dict[str, list[str]] = {}
     for text in texts:
         key, _, values = text.partition("=")
         if not values:
-            raise InputError(f"--sweep {text}: expected KEY=V1,V2")
-        sweep.setdefault(key.strip().replace("-", "_"), []).extend(
-            map(str.strip, values.split(","))
-        )
-    return sweep
+            raise InputError(f"{option} {text}: expected KEY=V1,V2")
+        listed = values_by_key.setdefault(key.strip().lower().replace("-", "_"), [])
+        listed.extend(value.strip() for value in values.split(","))
+    return values_by_key

@@ -44,13 +44,21 @@ def compare(
 def report(
     results: Annotated[list[Path], Argument(help="Result files.")],
     out: Annotated[Path, Option("--out", "-o", help="The page to write.")] = Path("report.html"),
+    x: Annotated[
+        str | None,
+        Option(
+            "--x",
+            metavar="KEY",
+            help="Draw curves over a varied option, step, parameters or state.",
+        ),
+    ] = None,
     figures: Annotated[
         Path | None, Option(metavar="DIR", help="Also write each chart here.")
     ] = None,
     figure_format: Annotated[FigureFormat, Option(help="The format of those charts.")] = "svg",
 ) -> None:
     """Write one HTML page with tables and charts."""
-    lmbench.report(results, out, figures=figures, figure_format=figure_format)
+    lmbench.report(results, out, x=x, figures=figures, figure_format=figure_format)
     log.info("wrote %s", out)
 
 

@@ -20,7 +20,7 @@ from lmbench.cli.options import (
     Style,
     Train,
     Unwrap,
-    parse_sweep,
+    parse_values,
 )
 from lmbench.errors import log
 from lmbench.settings import Unit
@@ -49,6 +49,15 @@ def run(
     sweep: Annotated[
         list[str] | None, Option(metavar="KEY=V1,V2", help="Try model options. Repeatable.")
     ] = None,
+    vary: Annotated[
+        list[str] | None,
+        Option(
+            metavar="KEY=V1,V2", help="Keep each value of an option in the results. Repeatable."
+        ),
+    ] = None,
+    tune: Annotated[
+        bool, Option("--tune", help="Choose each learning rate on development data.")
+    ] = False,
     device: Device = "auto",
     jobs: Annotated[
         int | None, Option("--jobs", "-j", help="Runs at once. [default: by the cores]")
@@ -60,6 +69,9 @@ def run(
         str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")
     ] = None,
     out: Annotated[Path | None, Option("--out", "-o", help="Keep the results as JSON.")] = None,
+    items: Annotated[
+        Path | None, Option(help="Write each item's scores as .csv, .tsv, .jsonl or .parquet.")
+    ] = None,
     resume: Annotated[bool, Option("--resume", help="Do only the runs that --out lacks.")] = False,
     style: Style = "table",
     plugin: Plugins = None,
@@ -79,7 +91,10 @@ def run(
             unwrap=unwrap,
             seed=seed,
             seeds=seeds,
-            sweep=parse_sweep(sweep or []),
+            sweep=parse_values("--sweep", sweep or []),
+            vary=parse_values("--vary", vary or []),
+            tune=tune or None,
+            items=items or False,
             plugins=plugin or [],
             device=device,
             jobs=jobs,
@@ -96,8 +111,25 @@ def run(
 @app.command(cls=Command)
 def score(
     file: Annotated[Path, Argument(help="One text a line, or a CSV, TSV, JSONL or XLSX table.")],
-    model: OneModel,
+    model: Annotated[list[str], Option("--model", "-m", metavar=SPEC, help="Repeatable.")],
     column: Annotated[str | None, Option(help="The table's column of texts.")] = None,
+    group: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Join its rows into one text. Repeatable.")
+    ] = None,
+    order: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="Positions in the group. [default: as they stand]"),
+    ] = None,
+    join: Annotated[
+        str | None, Option(help="What joins a group's rows. [default: a space]")
+    ] = None,
+    alone: Annotated[bool, Option("--alone", help="Score single words with no context.")] = False,
+    also: Annotated[
+        list[str] | None, Option(metavar="entropy,rank,top", help="More columns.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option("--out", "-o", help="Write a .csv, .tsv, .jsonl or .parquet instead.")
+    ] = None,
     sheet: Annotated[str | None, Option(help="The sheet of a workbook.")] = None,
     unit: Annotated[Unit, Option(help="The unit of surprisal. JSON is always in nats.")] = "nats",
     train: Train = None,
@@ -115,6 +147,13 @@ def score(
         model,
         file,
         column=column,
+        group=group or (),
+        order=order,
+        join=join,
+        alone=alone,
+        also=also or (),
+        out=out,
+        unit=unit,
         sheet=sheet,
         train=train,
         dev=dev,
@@ -125,13 +164,9 @@ def score(
         device=device,
         plugins=plugin or [],
     )
-    if slid := sum(text.windowed for text in texts):
-        log.warning(
-            "%d texts are longer than the model's context, so a window slid over them", slid
-        )
-    words = [word for text in texts for word in text.words]
-    if unknown := sum(word.unknown for word in words):
-        log.warning("%.1f%% of the words are unknown to %s", 100 * unknown / len(words), model)
+    if out:
+        log.info("wrote %s", out)
+        return Output("")
     return Output(lmbench.format_scores(texts, style, unit))
 
 

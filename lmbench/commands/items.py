@@ -58,6 +58,7 @@ def mistakes(
             shown = list(texts.wrong_items(run, part).values())[: limit or None]
             wrong |= dict.fromkeys(shown, name)
         found += [
-            Mistake(run.model, run.task, run.seed, name, text) for text, name in wrong.items()
+            Mistake(run.model_label, run.task_label, run.seed, name, text)
+            for text, name in wrong.items()
         ]
     return found

@@ -1,22 +1,23 @@
 """`lmbench run`."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack, closing
-from dataclasses import replace
+from contextlib import ExitStack
 from pathlib import Path
 
 from lmbench.building.corpus import PathLike
 from lmbench.building.naming import ModelLike, Several, TaskLike
+from lmbench.commands.tablefiles import TableFile
 from lmbench.errors import InputError
-from lmbench.progress import track
 from lmbench.results import Results
-from lmbench.runner.dispatch import dispatch
-from lmbench.runner.journal import Journal
+from lmbench.runner.execution import Execution, Workers
+from lmbench.runner.journal import Journal, UnsavedError
 from lmbench.runner.outfile import claim
-from lmbench.runner.plan import plan
+from lmbench.runner.plan import Plan
 from lmbench.runner.suite import Suite
 from lmbench.runner.trials import forget_trials
 from lmbench.text import Split
+
+ITEM_MARKS = ("seed", "logprob", "margin", "outcome", "weight")
 
 
 def run(
@@ -32,6 +33,8 @@ def run(
     seed: int | None = None,
     seeds: int | None = None,
     sweep: Mapping[str, Sequence[object]] | None = None,
+    vary: Mapping[str, Sequence[object]] | None = None,
+    tune: bool | None = None,
     plugins: Iterable[object] = (),
     device: str = "auto",
     jobs: int | None = None,
@@ -39,11 +42,13 @@ def run(
     scheduler: str | None = None,
     out: PathLike | None = None,
     resume: bool = False,
+    items: PathLike | bool = True,
 ) -> Results:
     """Run every model on every task. Bad input raises `InputError` before any training.
 
     Arguments take precedence over the `suite` file. A run that fails is recorded, and the others
-    go on: see `Results.passed`.
+    go on: see `Results.passed`. The results keep each item's scores for `item_table`, unless
+    `items` is False. As a path, it is also where that table is written.
     """
     if resume and out is None:
         raise InputError("--resume needs --out, the file to go on with")
@@ -53,28 +58,39 @@ def run(
     wanted = (
         base.but(models=models, tasks=tasks, plugins=[*base.plugins, *plugins])
         .but(train=train, dev=dev, split=split, encoding=encoding, unwrap=unwrap)
-        .but(seed=seed, seeds=seeds, sweep=sweep)
+        .but(seed=seed, seeds=seeds, sweep=sweep, vary=vary, tune=tune)
     )
     folders = {
         key: Path(suite or "").parent if getattr(wanted, key) is getattr(base, key) else Path()
         for key in ("models", "tasks")
     }
+    table_file = None if isinstance(items, bool) else TableFile(Path(items), ITEM_MARKS)
     with ExitStack() as stack:
         stack.callback(forget_trials)
         file = None if out is None else stack.enter_context(claim(Path(out)))
-        planned = plan(wanted, folders, device, local=scheduler is None)
-        journal = Journal((blank for job in planned for _, blank in job.pending), file)
+        plan = Plan(wanted, folders, device, local=scheduler is None)
+        if table_file:
+            _check_not_an_input(table_file.path, plan)
+        first_jobs = plan.jobs()
+        journal = Journal((blank for job in first_jobs for _, blank in job.pending), file)
+        execution = Execution(plan, journal, Workers(jobs, threads, scheduler), bool(items))
         if file and resume and file.path.exists():
-            journal.resume(file)
-        journal.checkpoint()
-        left = [
-            replace(job, pending=[p for p in job.pending if journal.lacks(p[1])]) for job in planned
-        ]
-        left = [job for job in left if job.pending]
+            execution.resume(first_jobs, needs_items=table_file is not None)
+        elif file:
+            file.shards.clear()
+        execution.complete(first_jobs)
+        results = journal.close(wanted.floors)
+    if (item_scores := execution.item_scores()) is not None:
+        results.keep_items(item_scores)
+    if table_file:
         try:
-            with closing(dispatch(left, jobs, threads, scheduler)) as finished:
-                for done in track(finished, "runs", sum(len(job.pending) for job in left)):
-                    journal.add(done)
-        finally:
-            journal.flush()
-        return journal.close(wanted.floors)
+            table_file.write(results.item_table())
+        except InputError as error:
+            raise UnsavedError(error, results) from None
+    return results
+
+
+def _check_not_an_input(path: Path, plan: Plan) -> None:
+    named = (value for task in plan.tasks for value in vars(task.options).values())
+    if any(path.resolve() == value.resolve() for value in named if isinstance(value, Path)):
+        raise InputError(f"{path}: a task reads it; name another --items")

@@ -1,54 +1,34 @@
 """`lmbench score`: the probability of each word of some texts."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
+from typing import Any, get_args
 
 from lmbench.api import Requests
 from lmbench.building.builder import build, check_seed
 from lmbench.building.corpus import Corpus, PathLike
-from lmbench.building.naming import ModelLike, one_model
-from lmbench.errors import InputError, NotApplicableError
-from lmbench.kinds import too_long
-from lmbench.text import (
-    TABLE_SUFFIXES,
-    Split,
-    Texts,
-    read_records,
-    read_texts,
-    suffix,
-)
-
-TEXT_COLUMNS = ("text", "sentence", "stimulus")
-
-
-@dataclass(frozen=True)
-class ScoredWord:
-    word: str
-    """With the whitespace before it, so that the words join back to the text."""
-    logprob: float
-    """The whole-word log-probability, in nats."""
-    unknown: bool
-
-
-@dataclass(frozen=True)
-class ScoredText:
-    text: str
-    logprob: float
-    """The plain sum over the model's tokens, in nats, with no end token."""
-    words: list[ScoredWord]
-    windowed: bool
-    columns: Mapping[str, str]
-    """The other cells of the text's row, if it came from a table."""
+from lmbench.building.naming import ModelLike, Several, name_all
+from lmbench.commands.scored import ModelScores, ScoredTexts
+from lmbench.commands.stimuli import Layout, Stimuli, read_stimuli
+from lmbench.commands.tablefiles import TableFile
+from lmbench.commands.units import JoinedRows
+from lmbench.errors import InputError, NotApplicableError, log, unknown
+from lmbench.registry import Built, Model, Registry
+from lmbench.settings import Measure, Unit
+from lmbench.text import Split
 
 
 def score(
-    model: ModelLike,
-    texts: str | Iterable[str] | Path,
+    model: Several[ModelLike],
+    texts: str | Iterable[str] | Path | Any,
     *,
     column: str | None = None,
+    group: str | Sequence[str] = (),
+    order: str | None = None,
+    join: str | None = None,
+    alone: bool = False,
+    also: str | Sequence[str] = (),
     sheet: str | None = None,
     train: PathLike | None = None,
     dev: PathLike | None = None,
@@ -58,52 +38,64 @@ def score(
     seed: int = 0,
     device: str = "auto",
     plugins: Iterable[object] = (),
-) -> list[ScoredText]:
-    """Score a text, several, or a `Path`: a file with one text a line, or a table of stimuli."""
+    out: PathLike | None = None,
+    unit: Unit = "nats",
+) -> ScoredTexts:
+    """Score a text, several, a data frame, or a `Path`: a file with one text a line, or a table.
+
+    With `group`, the rows that share those columns are joined into one text. `out` takes the
+    table, with its surprisals in `unit`.
+    """
     check_seed(seed)
-    chosen = one_model(model, plugins)
-    rows = _read(texts, column, sheet, encoding) if isinstance(texts, Path) else _given(texts)
-    corpus = Corpus.read([chosen], train, dev, split, encoding, unwrap)
-    corpus.require(chosen, "scoring")
-    split_texts = Texts.split((text for text, _ in rows), corpus.split)
-    requests = Requests.whole(split_texts, whole_words=True)
-    try:
-        built = build(chosen, corpus, seed, device)
-        scores = built.score(requests)
-    except NotApplicableError as lack:
-        raise InputError(f"{chosen.label}: {lack}") from None
-    plain = (
-        built.score(Requests.whole(split_texts)).logprobs if scores.plain is None else scores.plain
-    )
-    unknown = np.zeros(len(plain), bool) if scores.unknown is None else scores.unknown
-    windowed = too_long(requests, scores).tolist()
-    values = zip(scores.logprobs.tolist(), unknown.tolist(), strict=True)
-    return [
-        ScoredText(text, total, [ScoredWord(word, *next(values)) for word in words], slid, cells)
-        for (text, cells), words, total, slid in zip(
-            rows, split_texts, requests.totals(plain).tolist(), windowed, strict=True
-        )
-    ]
+    measures = list(dict.fromkeys(_listed(also)))
+    for measure in measures:
+        if measure not in get_args(Measure):
+            raise unknown("measure", measure, get_args(Measure))
+    file = None if out is None else TableFile(Path(out), ("surprisal_plain_", "shares_token"))
+    if file and isinstance(texts, Path) and file.path.resolve() == texts.resolve():
+        raise InputError(f"{out}: it is the input; name another --out")
+    extra = list(plugins)
+    names = name_all(model, extra)
+    if not names:
+        raise InputError("no model was given; name one with --model (see `lmbench list`)")
+    registry = Registry(extra)
+    models = [Model.resolve(registry, text, label) for label, text in names.items()]
+    corpus = Corpus.read(models, train, dev, split, encoding, unwrap)
+    layout = Layout(column, _listed(group), order, join, alone, sheet)
+    stimuli = read_stimuli(texts, layout, corpus.split, encoding)
+    for each in models:
+        corpus.require(each, "scoring")
+    scored = []
+    for each in models:
+        try:
+            scored.append(_score(build(each, corpus, seed, device), stimuli, measures))
+        except NotApplicableError as lack:
+            raise InputError(f"{each.label}: {lack}") from None
+    result = ScoredTexts(stimuli, scored, measures)
+    if file:
+        file.write(result.table(unit))
+    return result
 
 
-def _given(texts: str | Iterable[str]) -> list[tuple[str, Mapping[str, str]]]:
-    listed = [texts] if isinstance(texts, str) else list(texts)
-    for number, text in enumerate(listed or [""], 1):
-        if not isinstance(text, str) or not text.strip():
-            raise InputError(f"text {number} is {text!r}; each text must hold a word")
-    return [(text.strip(), {}) for text in listed]
+def _listed(names: str | Sequence[str]) -> list[str]:
+    """Names come as a list, or with commas between them."""
+    parts = [names] if isinstance(names, str) else names
+    return [name.strip() for part in parts for name in part.split(",") if name.strip()]
 
 
-def _read(
-    path: Path, column: str | None, sheet: str | None, encoding: str | None
-) -> list[tuple[str, Mapping[str, str]]]:
-    if column is None and sheet is None and suffix(path) not in TABLE_SUFFIXES:
-        if lines := list(read_texts(path, encoding)):
-            return [(text, {}) for _, text in lines]
-        raise InputError(f"{path}:1: there is no text")
-    wanted = {"text": [column] if column else TEXT_COLUMNS}
-    hint = "name the column with --column"
-    return [
-        (row["text"], {key: cell for key, cell in row.cells.items() if key != row.columns["text"]})
-        for row in read_records(path, wanted, hint=hint, encoding=encoding, sheet=sheet)
-    ]
+def _score(built: Built, stimuli: Stimuli, measures: Sequence[str]) -> ModelScores:
+    label, units = built.model.label, stimuli.units
+    joined = units.joined.continues if isinstance(units, JoinedRows) else None
+    plain_requests = replace(Requests.whole(stimuli.texts), joined=joined)
+    requests = replace(plain_requests, whole_words=True, distribution=bool(measures))
+    scores = built.score(requests)
+    if measures and scores.distribution is None:
+        raise NotApplicableError(f"it cannot give {' or '.join(measures)}")
+    plain = built.score(plain_requests).logprobs if scores.plain is None else scores.plain
+    if scores.windowed is not None and (slid := scores.windowed.sum()):
+        log.warning("%d texts are longer than the context of %s, so a window slid", slid, label)
+    if share := scores.unknown_flags.mean():
+        log.warning("%.1f%% of the words are unknown to %s", 100 * share, label)
+    for note in built.description.notes:
+        log.warning("%s: %s", label, note)
+    return ModelScores(label, requests, scores, plain)

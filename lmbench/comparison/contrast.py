@@ -51,7 +51,17 @@ def contrast(
 
 
 def _tasks(results: ResultsLike, model: str) -> dict[str, Summary]:
-    tasks = summarise(Results.of(results).of_model(model))
+    loaded = Results.of(results)
+    every = summarise(loaded.runs)
+    tasks = {
+        task: named for task in every if (named := [s for s in every[task] if s.model == model])
+    }
+    tasks = tasks or summarise(loaded.of_model(model))
+    for summaries in tasks.values():
+        if len(summaries) > 1:
+            raise InputError(
+                f"{model} stands for several models; name one, such as {summaries[0].model!r}"
+            )
     return {task: summary for task, [summary] in tasks.items() if summary.done}
 
 

@@ -6,9 +6,17 @@ from functools import cached_property
 
 import numpy as np
 
-from lmbench.api import Measurement, NotApplicableError, Requests, Slice, Subject, Tally
+from lmbench.api import (
+    Columns,
+    ItemRows,
+    Measurement,
+    NotApplicableError,
+    Requests,
+    Slice,
+    Subject,
+)
 from lmbench.kinds.continuations import continuations
-from lmbench.kinds.tallies import fingerprint, group, too_long
+from lmbench.kinds.tallies import fingerprint, score_columns, tally_slices, too_long
 from lmbench.text import Words, spell
 
 
@@ -56,16 +64,28 @@ class Answers:
         whole = np.multiply.reduceat(scores.top, np.cumsum(requests.lengths) - requests.lengths)
         for outcomes in words, whole:
             outcomes[too_long(requests, scores)] = np.nan
+        chances = None if self.chance is None else np.full(len(words), self.chance)
+        judged = {
+            name: each for name, each in ((self.per_word, words), (self.per_answer, whole)) if name
+        }
         tallies = [
-            Tally(
-                part,
-                metric,
-                outcomes[rows],
-                items=[self.answers[i] for i in rows],
-                chance=self.chance,
-            )
-            for metric, outcomes in ((self.per_word, words), (self.per_answer, whole))
-            for part, rows in group(answer.slices for answer in self.answers).items()
-            if metric
+            tally
+            for metric, outcomes in judged.items()
+            for tally in tally_slices(self.answers, metric, outcomes, chances)
         ]
-        return Measurement(tallies)
+        scored = score_columns(requests, scores)
+        columns = {name: np.tile(column, len(judged)) for name, column in scored.items()}
+        return Measurement(tallies, {}, columns | {"outcome": np.concatenate([*judged.values()])})
+
+    def rows(self) -> ItemRows:
+        """A row for each answer under each metric."""
+        metrics = [name for name in (self.per_word, self.per_answer) if name]
+        answers = [*self.answers] * len(metrics)
+        columns: Columns = {
+            "metric": [metric for metric in metrics for _ in self.answers],
+            "context": [spell(answer.prompt) for answer in answers],
+            "text": [spell(answer.words) for answer in answers],
+            "correct": np.ones(len(answers), bool),
+        }
+        numbers = np.tile(np.arange(len(self.answers)), len(metrics))
+        return ItemRows(numbers, [answer.slices for answer in self.answers], columns)

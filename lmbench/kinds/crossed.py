@@ -7,10 +7,10 @@ from statistics import mean
 
 import numpy as np
 
-from lmbench.api import InputError, Measurement, Requests, Slice, Subject, Tally
+from lmbench.api import Columns, InputError, ItemRows, Measurement, Requests, Slice, Subject, Tally
 from lmbench.kinds.continuations import continuations
-from lmbench.kinds.tallies import credit, fingerprint, group, too_long
-from lmbench.text import Floats, Ints, Words, spell
+from lmbench.kinds.tallies import choose, fingerprint, group, score_columns, too_long
+from lmbench.text import Flags, Floats, Ints, Words, spell
 
 Rule = Callable[[Words, Words], str | None]
 """A shortcut: from a context and the candidates to its choice, or to None for a guess."""
@@ -66,25 +66,43 @@ class CrossedSets:
 
     def measure(self, model: Subject) -> Measurement:
         scores = model.score(self.requests)
-        rows = self._judge(scores.logprobs)
+        rows, margins = choose(scores.logprobs, self._correct, self._candidates)
         first_requests = np.cumsum(self._sizes**2) - self._sizes**2
         apart = np.logical_or.reduceat(too_long(self.requests, scores), first_requests)
         rows[np.repeat(apart, self._sizes)] = np.nan
         ties = int(((rows > 0) & (rows < 1)).sum())
-        return Measurement([*self._by_set(self._means(rows)), *self._by_row(rows)], {"ties": ties})
+        columns = score_columns(self.requests, scores)
+        columns["margin"] = np.repeat(margins, self._candidates)
+        columns["outcome"] = np.repeat(rows, self._candidates)
+        columns["weight"] = np.repeat(1 / self._candidates, self._candidates)
+        tallies = [*self._by_set(self._means(rows)), *self._by_row(rows)]
+        return Measurement(tallies, {"ties": ties}, columns)
+
+    def rows(self) -> ItemRows:
+        """Each context is an item, and the k of a set weigh 1/k each."""
+        contexts = [(s, n) for s in self.sets for n in range(len(s.contexts))]
+        spelt = [spell(s.contexts[n]) for s, n in contexts]
+        item = np.repeat(np.arange(len(contexts)), self._candidates)
+        columns: Columns = {
+            "context": [spelt[number] for number in item.tolist()],
+            "text": [word for s, _ in contexts for word in s.answers],
+            "correct": self._correct,
+            "set": np.repeat(np.arange(len(self.sets)) + 1, self._sizes**2),
+        }
+        return ItemRows(item, [(*s.slices, *s.row_slices[n : n + 1]) for s, n in contexts], columns)
 
     @cached_property
     def _sizes(self) -> Ints:
         return np.array([len(s.answers) for s in self.sets])
 
-    def _judge(self, scores: Floats) -> Floats:
-        """From a score for each candidate in each context to the credit in each context."""
-        sizes, rows = self._sizes, np.empty(self._sizes.sum())
-        for size in np.unique(sizes):
-            chosen = sizes == size
-            squares = scores[np.repeat(chosen, sizes**2)].reshape(-1, size, size)
-            rows[np.repeat(chosen, sizes)] = credit(squares).diagonal(0, 1, 2).ravel()
-        return rows
+    @cached_property
+    def _candidates(self) -> Ints:
+        """How many each context has."""
+        return np.repeat(self._sizes, self._sizes)
+
+    @cached_property
+    def _correct(self) -> Flags:
+        return np.concatenate([np.eye(size, dtype=bool).ravel() for size in self._sizes.tolist()])
 
     def _means(self, rows: Floats) -> Floats:
         """From the credit in each context to that of each set."""
@@ -101,7 +119,8 @@ class CrossedSets:
             scores = np.array(
                 [word == choice for s, choice in choices for word in s.answers], float
             )
-            return self._means(self._judge(scores))
+            outcomes, _ = choose(scores, self._correct, self._candidates)
+            return self._means(outcomes)
 
         return {name: follow(rule) for name, rule in self.shortcuts.items()}
 

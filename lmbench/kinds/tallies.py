@@ -2,15 +2,22 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
-from lmbench.api import Requests, Scores, Slice
-from lmbench.text import Flags, Floats
+from lmbench.api import Requests, Scores, Slice, Tally
+from lmbench.text import Flags, Floats, Ints
 
 TIE = 1e-9
 """Log-probabilities closer than this, in nats, are equal: a reordered sum is still a tie."""
+
+
+class Sliced(Protocol):
+    @property
+    def slices(self) -> Sequence[Slice]: ...
 
 
 def credit(scores: Floats) -> Floats:
@@ -27,6 +34,57 @@ def group(memberships: Iterable[Iterable[Slice]]) -> dict[Slice, list[int]]:
         for part in slices:
             members[part].append(number)
     return members
+
+
+def tally_slices(
+    items: Sequence[Sliced],
+    metric: str,
+    outcomes: Floats,
+    chances: Floats | None = None,
+    shortcuts: Mapping[str, Floats] | None = None,
+) -> list[Tally]:
+    """Group a column of outcomes, one for each item, by the slices that the items are in."""
+    return [
+        Tally(
+            part,
+            metric,
+            outcomes[members],
+            items=[items[number] for number in members],
+            chance=None if chances is None else _mean(chances[members]),
+            shortcuts={rule: each[members] for rule, each in (shortcuts or {}).items()},
+        )
+        for part, members in group(item.slices for item in items).items()
+    ]
+
+
+def _mean(chances: Floats) -> float:
+    """Exact if all are equal."""
+    return float(chances[0] + (chances - chances[0]).mean())
+
+
+def score_columns(requests: Requests, scores: Scores) -> dict[str, NDArray[Any]]:
+    """For each request, the columns that all item tables have. `unknown` counts words."""
+    return {
+        "logprob": requests.totals(scores.logprobs),
+        "tokens": requests.totals(scores.token_counts).astype(np.int32),
+        "unknown": requests.totals(scores.unknown_flags).astype(np.int32),
+    }
+
+
+def choose(scores: Floats, correct: Flags, sizes: Ints) -> tuple[Floats, Floats]:
+    """Each item's outcome and margin. `sizes` says how many candidates, in a row, each one has.
+
+    The outcome is the share of right ones among the best. The margin is the best right score minus
+    the best wrong one.
+    """
+    starts = np.cumsum(sizes) - sizes
+    right, wrong = (
+        np.maximum.reduceat(np.where(side, scores, -np.inf), starts) for side in (correct, ~correct)
+    )
+    best = scores >= np.repeat(np.maximum(right, wrong), sizes) - TIE
+    outcomes = np.add.reduceat(best & correct, starts) / np.add.reduceat(best, starts)
+    with np.errstate(invalid="ignore"):
+        return outcomes, np.where(right == wrong, 0, right - wrong)
 
 
 def too_long(requests: Requests, scores: Scores) -> Flags:

@@ -44,18 +44,23 @@ class Built:
 
     @cached_property
     def vocabulary(self) -> Vocabulary | None:
-        vocabulary: Vocabulary | None = self.model.call("vocabulary", model=self.built)
+        vocabulary: Vocabulary | None = self.call("vocabulary")
         return vocabulary
 
     @cached_property
     def description(self) -> Description:
-        return self.model.call("describe", model=self.built) or Description()
+        return self.call("describe") or Description()
+
+    def call(self, hook: str, **arguments: object) -> Any:
+        return self.model.call(hook, model=self.built, **arguments)
+
+    def checked_scores(self, requests: Requests) -> Scores:
+        """The plugin's answer. `score` also counts it."""
+        return self._checked(requests, self.call("score", requests=requests))
 
     def score(self, requests: Requests) -> Scores:
         self._check_sources(requests)
-        scores = self._checked(
-            requests, self.model.call("score", model=self.built, requests=requests)
-        )
+        scores = self.checked_scores(requests)
         self.convention.update(whole_words=requests.whole_words, end=requests.end)
         self.counts["scored_words"] += len(scores.logprobs)
         self.counts["windowed"] += 0 if scores.windowed is None else int(scores.windowed.sum())
@@ -77,11 +82,11 @@ class Built:
 
     def save(self, path: Path, split: Split) -> None:
         options = option_values(self.model.options) | dict(self.description.options)
-        state = self.model.call("save", model=self.built)
+        state = self.call("save")
         write_saved(path, self.model.spec.name.lower(), options, split, state)
 
     def _optional(self, hook: str, lack: str, **arguments: object) -> Floats:
-        answer = self.model.call(hook, model=self.built, **arguments)
+        answer = self.call(hook, **arguments)
         if answer is None:
             raise NotApplicableError(lack)
         return np.asarray(answer, np.float64)

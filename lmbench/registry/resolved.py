@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -21,13 +21,25 @@ def _naming(text: str) -> Iterator[None]:
         raise InputError(f"{text}: {error}") from None
 
 
+def option_names(registry: Registry, kind: str, text: str) -> list[str]:
+    """Those of the model or task that this text names."""
+    spec, _ = _find(registry, kind, text)
+    return [each.name for each in fields(spec.options)]
+
+
+def _find(registry: Registry, kind: str, text: str) -> tuple[Any, dict[str, str]]:
+    with _naming(text):
+        name, arguments = parse_spec(text)
+    if (kind, name) == ("model", SAVED.name):
+        return SAVED, arguments
+    spec, _ = registry.find(kind, name, [SAVED.name] if kind == "model" else [])
+    return spec, arguments
+
+
 def _parse(
     registry: Registry, kind: str, text: str, changes: Mapping[str, object], folder: Path
 ) -> tuple[Any, Any]:
-    with _naming(text):
-        name, arguments = parse_spec(text)
-    is_saved = (kind, name) == ("model", SAVED.name)
-    spec = SAVED if is_saved else registry.find(kind, name, [SAVED.name] * (kind == "model"))[0]
+    spec, arguments = _find(registry, kind, text)
     if main_option(spec.options) in changes:
         arguments.pop("", None)
     with _naming(text):
@@ -44,6 +56,8 @@ class Model:
     saved: Saved | None = None
     sweep: Mapping[str, Any] = field(default_factory=dict)
     """The options that a sweep has set."""
+    vary: Mapping[str, Any] = field(default_factory=dict)
+    """Those that place it on an axis of the results."""
 
     @classmethod
     def resolve(
@@ -93,10 +107,18 @@ class Task:
     label: str
     spec: TaskSpec[Any]
     options: Any
+    vary: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def resolve(cls, registry: Registry, text: str, label: str = "", folder: Path = Path()) -> Self:
-        return cls(label or text, *_parse(registry, "task", text, {}, folder))
+    def resolve(
+        cls,
+        registry: Registry,
+        text: str,
+        label: str = "",
+        folder: Path = Path(),
+        changes: Mapping[str, object] = {},
+    ) -> Self:
+        return cls(label or text, *_parse(registry, "task", text, changes, folder))
 
     @property
     def generated(self) -> bool:

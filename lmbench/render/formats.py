@@ -3,15 +3,19 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache, partial
+from html import escape as escape_html
+from typing import NamedTuple
 
+from lmbench.escaping import inert, printable
 from lmbench.settings import Format
 
 Cell = str | int | float | None
 
-_CONTROL = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_FORMULA = re.compile(r"(?![+-]?[\d.]+(?:[eE][+-]?\d+)?\Z)\s*[=+@-].", re.DOTALL)
+RULE = r"\hline"
+
 _LATEX = str.maketrans(
     {mark: rf"\{mark}" for mark in "&%$#_{}"}
     | {mark: f"{{{mark}}}" for mark in "[]*"}
@@ -29,36 +33,68 @@ class Table:
     notes: Sequence[str] = ()
 
 
-def printable(text: str) -> str:
-    """The text with anything that could steer a terminal spelt out."""
-    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+class _Column(NamedTuple):
+    texts: list[str]
+    width: int
+    is_text: bool
 
 
 def render(tables: Iterable[Table], style: Format) -> str:
     return "\n".join(_STYLES[style](table) for table in tables)
 
 
-def _grid(table: Table, escape: Callable[[str], str], style: str) -> str:
-    from tabulate import tabulate
+def _aligned(table: Table, escape: Callable[[str], str]) -> list[_Column]:
+    """Each column's name and cells, padded to one width. Numbers stand to the right."""
+    from rich.cells import cell_len
 
-    def text(cell: Cell) -> str:
-        if isinstance(cell, float):
-            return f"{cell:.4f}"
-        return "" if cell is None else escape(printable(str(cell)))
+    columns = []
+    for name, cells in zip(table.header, zip(*table.rows, strict=True), strict=True):
+        is_text = any(isinstance(cell, str) for cell in cells)
+        shown = lru_cache(maxsize=2**16, typed=True)(partial(_shown, escape=escape))
+        texts = [shown(name), *map(shown if is_text else _number, cells)]
+        widths = [len(text) if text.isascii() else cell_len(text) for text in texts]
+        width = max(*widths, widths[0] + 2)
+        pad = str.ljust if is_text else str.rjust
+        padded = [
+            pad(text, width + len(text) - own) for text, own in zip(texts, widths, strict=True)
+        ]
+        columns.append(_Column(padded, width, is_text))
+    return columns
 
-    if not table.rows:
-        return ""
-    columns = zip(*table.rows, strict=True)
-    return tabulate(
-        [[text(cell) for cell in row] for row in table.rows],
-        [text(name) for name in table.header],
-        style,
-        colalign=[
-            "left" if any(isinstance(c, str) for c in cells) else "right" for cells in columns
-        ],
-        disable_numparse=True,
-        preserve_whitespace=True,
-    )
+
+def _shown(cell: Cell, escape: Callable[[str], str]) -> str:
+    return escape(printable(cell)) if isinstance(cell, str) else _number(cell)
+
+
+def _number(cell: Cell) -> str:
+    if isinstance(cell, float):
+        return f"{cell:.4f}"
+    return "" if cell is None else str(cell)
+
+
+def _joined(columns: Sequence[_Column], gap: str) -> Iterator[str]:
+    """The header and then each row."""
+    return map(gap.join, zip(*(column.texts for column in columns), strict=True))
+
+
+def html(tables: Iterable[Table]) -> str:
+    """For a notebook."""
+
+    def row(cells: Iterable[Cell], tag: str) -> str:
+        style = 'style="text-align: left; white-space: pre"'
+        shown = (f"<{tag} {style}>{_shown(cell, escape_html)}</{tag}>" for cell in cells)
+        return f"<tr>{''.join(shown)}</tr>"
+
+    parts = []
+    for table in tables:
+        body = "".join(row(cells, "td") for cells in table.rows)
+        parts.append(f"<p><b>{_shown(table.title, escape_html)}</b></p>")
+        parts.append(
+            f"<table><thead>{row(table.header, 'th')}</thead><tbody>{body}</tbody></table>"
+        )
+        parts += [f"<p><small>{_shown(note, escape_html)}</small></p>" for note in table.notes]
+    # The classes keep MathJax away from dollar signs in a user's text.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
 def _lines(*parts: str, gap: str = "\n") -> str:
@@ -66,7 +102,12 @@ def _lines(*parts: str, gap: str = "\n") -> str:
 
 
 def _terminal(table: Table) -> str:
-    return _lines(printable(table.title), _grid(table, str, "simple"), *map(printable, table.notes))
+    grid = ""
+    if table.rows:
+        columns = _aligned(table, str)
+        header, *rows = map(str.rstrip, _joined(columns, "  "))
+        grid = "\n".join([header, "  ".join("-" * column.width for column in columns), *rows])
+    return _lines(printable(table.title), grid, *map(printable, table.notes))
 
 
 def _markdown(table: Table) -> str:
@@ -76,29 +117,35 @@ def _markdown(table: Table) -> str:
 
     title = table.title and f"**{escape(printable(table.title))}**"
     notes = "\n".join(f"- {escape(printable(note))}" for note in table.notes)
-    return _lines(title, _grid(table, escape, "pipe"), notes, gap="\n\n")
+    grid = ""
+    if table.rows:
+        columns = _aligned(table, escape)
+        header, *rows = (f"| {row} |" for row in _joined(columns, " | "))
+        dashes = ["-" * (column.width + 1) for column in columns]
+        rule = [f":{d}" if c.is_text else f"{d}:" for c, d in zip(columns, dashes, strict=True)]
+        grid = "\n".join([header, f"|{'|'.join(rule)}|", *rows])
+    return _lines(title, grid, notes, gap="\n\n")
 
 
 def _latex(table: Table) -> str:
     def escape(text: str) -> str:
         return re.sub("^  ", r"\\quad ", printable(text).translate(_LATEX))
 
-    grid = _grid(table, escape, "latex_raw")
+    grid = ""
+    if table.rows:
+        columns = _aligned(table, escape)
+        header, *rows = (rf" {row} \\" for row in _joined(columns, " & "))
+        alignment = "".join("l" if column.is_text else "r" for column in columns)
+        opening = rf"\begin{{tabular}}{{{alignment}}}"
+        grid = "\n".join([opening, RULE, header, RULE, *rows, RULE, r"\end{tabular}"])
     return _lines(escape(table.title), grid, *map(escape, table.notes), gap="\n\n")
-
-
-def _inert(cell: Cell) -> Cell:
-    """Text that a spreadsheet would run as a formula gains a leading apostrophe."""
-    if not isinstance(cell, str):
-        return cell
-    text = "\n".join(map(printable, cell.split("\n")))
-    return f"'{text}" if _FORMULA.match(text) else text
 
 
 def _csv(table: Table) -> str:
     out = io.StringIO()
     csv.writer(out, lineterminator="\n").writerows(
-        map(_inert, row) for row in (table.header, *table.rows)
+        [inert(cell) if isinstance(cell, str) else cell for cell in row]
+        for row in (table.header, *table.rows)
     )
     return out.getvalue()
 

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from lmbench.results import Run, Summary, candidates
 
+UNEQUAL = 1.5
+"""The ratio of sizes from which a table says that they differ."""
 _COUNTS = {"ties": "ties:", "windowed": "texts longer than its context:"}
 
 
@@ -16,9 +18,21 @@ def notes(models: Sequence[Summary]) -> Iterator[str]:
     for model in models:
         yield from (f"{model.model}: {note}." for note in _of_model(model))
     firsts = [model.done[0] for model in done]
+    yield from _unequal_sizes(firsts)
     of_logprobs = [run for run in firsts if run.metric(run.main or "").of_logprobs]
     if len({run.provenance.vocabulary_hash for run in of_logprobs}) > 1:
         yield "The vocabularies differ, so these figures do not rank the models."
+
+
+def _unequal_sizes(runs: Sequence[Run]) -> Iterator[str]:
+    """Of networks that were trained here, and whose size is no axis of the results."""
+    trained = [run for run in runs if run.layers and not run.provenance.zero_shot and not run.vary]
+    sizes = [run.parameters for run in trained if run.parameters]
+    if sizes and max(sizes) > UNEQUAL * min(sizes):
+        yield (
+            f"The networks have from {min(sizes):,} to {max(sizes):,} parameters. "
+            "To compare architectures, give each the same parameters=N."
+        )
 
 
 def _coverage(models: Sequence[Summary]) -> Iterator[str]:
@@ -42,6 +56,9 @@ def _of_model(model: Summary) -> Iterator[str]:
         yield f"not learned in {runs[0].steps:,} steps{_seeds(runs, model)}"
     counts = model.done[0].counts if model.done else {}
     found = [f"{what} {counts[key]:,}" for key, what in _COUNTS.items() if counts.get(key)]
+    found += [
+        f"{key}: {count:,}" for key, count in counts.items() if count and key.startswith("left out")
+    ]
     if unknown := counts.get("unknown_words"):
         found.append(f"{unknown / counts['scored_words']:.1%} of scored words unknown")
     if model.done and (apart := model.done[0].too_long):

@@ -5,7 +5,7 @@ from itertools import groupby
 from statistics import fmean
 
 from lmbench.api import Metric
-from lmbench.render.formats import Cell, Table, render
+from lmbench.render.formats import Cell, Table, html, render
 from lmbench.render.notes import notes
 from lmbench.render.sizes import TITLES, size_cells
 from lmbench.render.tidy import tidy
@@ -31,13 +31,21 @@ def format_results(results: Results, style: Format = "table") -> str:
         return results.to_json()
     if style == "csv":
         return render([tidy(results)], style)
+    return render(_tables(results), style)
+
+
+def results_html(results: Results) -> str:
+    return html(_tables(results))
+
+
+def _tables(results: Results) -> list[Table]:
     tasks = summarise(results.runs)
     tables = [task_table(*task) for task in tasks.items()]
     if len(tasks) > 1:
         tables += [table for table in (overview(tasks), sizes_table(tasks)) if table.rows]
     if results.floors:
         tables.append(_floors(results.floors, tasks))
-    return render(tables, style)
+    return tables
 
 
 def overview(tasks: Mapping[str, Sequence[Summary]]) -> Table:
@@ -69,9 +77,8 @@ def _headline(model: Summary) -> str:
     first = model.done[0]
     name = first.main or ""
     ladder = next(iter(first.reach), None)
-    trained = [part.name for part in first.slices if part.trained and part.ladder == ladder]
-    estimates = [e.mean for part in trained or [""] if (e := model.estimate(part, name))]
-    text = figure(fmean(estimates), model.metric(name)) if estimates else "too long"
+    estimate = model.headline()
+    text = figure(estimate.mean, model.metric(name)) if estimate else "too long"
     if ladder is not None:
         reaches = [run.reach[ladder] for run in model.done if ladder in run.reach]
         reaches.sort(key=lambda reach: -1 if reach.level is None else reach.level)
@@ -201,7 +208,8 @@ def _cell(model: Summary, part: str, name: str) -> str:
 
 
 def with_interval(estimate: Estimate, metric: Metric) -> str:
-    ends = ", ".join(f"{end:.2f}" for end in estimate.interval or ())
+    digits = max(metric.digits - 1, 2)
+    ends = ", ".join(f"{end:.{digits}f}" for end in estimate.interval or ())
     return f"{figure(estimate.mean, metric)} [{ends}]" if ends else figure(estimate.mean, metric)
 
 

@@ -1,5 +1,6 @@
 """How large a model is and how it was trained, which every table shows."""
 
+from collections.abc import Sequence
 from dataclasses import astuple, fields
 
 from lmbench.results import Size
@@ -14,8 +15,17 @@ def size_cells(size: Size) -> list[str]:
 
 
 def size_in_words(size: Size) -> str:
-    cells = zip(TITLES, size_cells(size), strict=True)
-    return ", ".join(f"{title} {cell}" for title, cell in cells if cell)
+    return sizes_in_words([size])
+
+
+def sizes_in_words(sizes: Sequence[Size]) -> str:
+    """Where they differ, from the least to the most."""
+    parts = []
+    for title, values in zip(TITLES, zip(*map(astuple, sizes), strict=True), strict=True):
+        if known := [value for value in values if value is not None]:
+            ends = dict.fromkeys([_number(min(known)), _number(max(known))])
+            parts.append(f"{title} {' to '.join(ends)}")
+    return ", ".join(parts)
 
 
 def _number(value: float | None) -> str:

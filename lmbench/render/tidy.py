@@ -1,24 +1,28 @@
 """A result file as one long table, for a spreadsheet or a data frame."""
 
+from typing import Any
+
 from lmbench.render import sizes
 from lmbench.render.formats import Cell, Table
 from lmbench.results import Measured, Results
 
 FIGURES = ("metric", "value", "low", "high", "items", "chance")
-ABOUT = (*sizes.COLUMNS, "unknown_share", "on_training_text")
+ABOUT = (*sizes.COLUMNS, "state", "step", "unknown_share", "on_training_text")
 
 
 def tidy(results: Results) -> Table:
     """One row for each run, slice and metric."""
     labels = list(dict.fromkeys(key for run in results.runs for s in run.slices for key in s.by))
     swept = list(dict.fromkeys(key for run in results.runs for key in run.sweep))
+    varied = list(dict.fromkeys(key for run in results.runs for key in run.vary))
     rows: list[list[Cell]] = []
     for run in results.runs:
         setting = [*map(run.sweep.get, swept), int(run.chosen)] if swept else []
+        setting += [_cell(run.vary.get(key)) for key in varied]
         scored = run.counts.get("scored_words")
         unknown_share = run.counts.get("unknown_words", 0) / scored if scored else None
         about: list[Cell] = [getattr(run, name) for name in sizes.COLUMNS]
-        about += [unknown_share, int(run.provenance.tested_on_training_text)]
+        about += [run.state, run.step, unknown_share, int(run.provenance.tested_on_training_text)]
         for part in run.parts.values():
             by = part.by if isinstance(part, Measured) else {}
             place = run.model, run.task, run.seed, run.status, *setting, *map(by.get, labels)
@@ -37,7 +41,7 @@ def tidy(results: Results) -> Table:
                     ]
                 ]
     settings = [*swept, "chosen"] if swept else []
-    header = ["model", "task", "seed", "status", *settings, *labels, *FIGURES, *ABOUT]
+    header = ["model", "task", "seed", "status", *settings, *varied, *labels, *FIGURES, *ABOUT]
     return Table("", _distinct(header), rows)
 
 
@@ -49,3 +53,8 @@ def _distinct(names: list[str]) -> list[str]:
             name = f"run_{name}"
         header.append(name)
     return header
+
+
+def _cell(value: Any) -> Cell:
+    cell: Cell = " ".join(map(str, value)) if isinstance(value, list) else value
+    return cell

@@ -8,8 +8,9 @@ from matplotlib.figure import Figure
 from lmbench.api import Metric
 from lmbench.render import printable
 from lmbench.render.runs import heading
-from lmbench.render.sizes import size_in_words
+from lmbench.render.sizes import size_in_words, sizes_in_words
 from lmbench.reporting import drawing
+from lmbench.reporting.curves import Axis, Curves
 from lmbench.results import Measured, Summary
 
 MOST_SLICES = 40
@@ -23,6 +24,34 @@ def of_task(summaries: Sequence[Summary], models: Sequence[str]) -> Iterator[tup
     for title, figure in _charts(summaries, models):
         drawing.add_footnotes(figure, footnotes)
         yield title, figure
+
+
+def over_axis(curves: Curves, axis: Axis, models: Sequence[str]) -> Iterator[tuple[str, Figure]]:
+    values = list(dict.fromkeys(x for points in curves.values() for x, _ in points))
+    names = [] if all(isinstance(x, int | float) for x in values) else list(map(str, values))
+    lines, footnotes = [], []
+    for label, points in curves.items():
+        placed = {names.index(str(x)) if names else x: each.headline() for x, each in points}
+        found = {float(x): placed[x] for x in sorted(placed)}
+        estimates = {x: estimate for x, estimate in found.items() if estimate}
+        if estimates:
+            lines.append(
+                drawing.Line(textwrap.fill(printable(label), 30), models.index(label), estimates)
+            )
+        if sizes := sizes_in_words([each.size for _, each in points]):
+            footnotes.append(f"{printable(label)}: {sizes}")
+    if lines:
+        first = next(
+            each.done[0] for points in curves.values() for _, each in points if each.done[0].main
+        )
+        metric = first.metric(first.main or "")
+        chances = {each.done[0].chance for points in curves.values() for _, each in points}
+        chance = first.chance if len(chances) == 1 and not first.reach else None
+        figure = drawing.curves(
+            lines, axis.title, [printable(n)[-24:] for n in names], metric, chance
+        )
+        drawing.add_footnotes(figure, footnotes)
+        yield f"{metric.title} by {axis.title}", figure
 
 
 def _charts(summaries: Sequence[Summary], models: Sequence[str]) -> Iterator[tuple[str, Figure]]:

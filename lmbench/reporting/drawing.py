@@ -1,5 +1,6 @@
 """Drawing charts. Past a few models each gets a panel of its own, so no reading rests on colour."""
 
+import io
 import math
 import warnings
 from collections.abc import Iterator, Sequence
@@ -18,7 +19,7 @@ from lmbench.results import Estimate, Measured, Summary
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#000000")
 """Mostly Okabe and Ito's, which colour-blind readers can tell apart."""
 MARKERS = "osD^vPX<>*p"
-OVERLAID, COLUMNS = 4, 4
+OVERLAID, COLUMNS, MOST_TICKS = 4, 4, 8
 LINE_HEIGHT = 0.13
 """Of a footnote, in inches."""
 
@@ -54,6 +55,13 @@ def style() -> Iterator[None]:
     with matplotlib.rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # In SVG, the browser finds a font for it.
         yield
+
+
+def as_svg(figure: Figure) -> str:
+    """An element for a page, which is the same whenever the chart is."""
+    svg = io.StringIO()
+    figure.savefig(svg, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
+    return "<svg" + svg.getvalue().partition("<svg")[2]
 
 
 def _panels(labels: Sequence[str], x: str, y: str) -> tuple[Figure, list[Any]]:
@@ -99,7 +107,9 @@ def ladder(lines: Sequence[Line], levels: Sequence[Measured], key: str, metric: 
     for panel in dict.fromkeys(axes):
         if xs[-1] >= 16 and levels[0].ladder:
             panel.set_xscale("symlog", base=2, linthresh=1, linscale=0.5)
-        ticks = xs if len(xs) <= 8 else [x for x in xs if not x or math.log2(x) % 1 == 0] or xs
+        ticks = (
+            xs if len(xs) <= MOST_TICKS else [x for x in xs if not x or math.log2(x) % 1 == 0] or xs
+        )
         if levels[0].ladder:
             panel.set_xticks(ticks, [f"{x:g}" for x in ticks])
         panel.minorticks_off()
@@ -112,6 +122,41 @@ def ladder(lines: Sequence[Line], levels: Sequence[Measured], key: str, metric: 
             panel.yaxis.set_minor_formatter("")
         elif all(0 <= e.mean <= 1 for line in lines for e in line.points.values()):
             panel.set_ylim(-0.03, 1.03)
+    _draw(figure, lines, axes)
+    return figure
+
+
+def curves(
+    lines: Sequence[Line], title: str, names: Sequence[str], metric: Metric, chance: float | None
+) -> Figure:
+    """With `names`, the places 0, 1, ... on the axis stand for those."""
+    figure, axes = _panels([line.label for line in lines], title, metric.title)
+    xs = sorted({x for line in lines for x in line.points})
+    positive = [x for x in xs if x > 0]
+    for panel in dict.fromkeys(axes):
+        gaps = np.diff(positive)
+        if names:
+            panel.set_xticks(range(len(names)), names, rotation=30, ha="right")
+        elif len(gaps) > 1 and gaps[-1] >= 3 * gaps[0] and positive[-1] >= 7 * positive[0]:
+            if xs[0] > 0:
+                panel.set_xscale("log")
+            else:
+                panel.set_xscale("symlog", linthresh=positive[0], linscale=0.5)
+            panel.xaxis.set_major_formatter("{x:,g}")
+            panel.xaxis.set_minor_formatter("")
+        if not names and len(xs) <= MOST_TICKS:
+            panel.set_xticks(xs, [f"{x:,.10g}" for x in xs])
+            panel.minorticks_off()
+        if chance is not None:
+            panel.axhline(chance, linestyle="--", color="#6a7178", linewidth=1)
+        if metric.solved is not None and metric.direction == "higher":
+            panel.set_ylim(-0.03, 1.03)
+    _draw(figure, lines, axes)
+    return figure
+
+
+def _draw(figure: Figure, lines: Sequence[Line], axes: Sequence[Any]) -> None:
+    """Each mean as a line, its interval as a band, and each seed as a dot."""
     handles = []
     for line, panel in zip(lines, axes, strict=True):
         x, estimates, colour = list(line.points), line.points.values(), line.style["color"]
@@ -120,8 +165,7 @@ def ladder(lines: Sequence[Line], levels: Sequence[Measured], key: str, metric: 
         seeds = [(at, value) for at, estimate in line.points.items() for value in estimate.values]
         panel.plot(*zip(*seeds, strict=True), ".", color=colour, alpha=0.55, markersize=3.5)
         handles += panel.plot(x, [estimate.mean for estimate in estimates], **line.style)
-    _legend(figure, handles, labels)
-    return figure
+    _legend(figure, handles, [line.label for line in lines])
 
 
 def dots(

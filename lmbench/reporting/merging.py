@@ -20,17 +20,18 @@ def merged(sources: Sequence[ResultsLike]) -> list[Run]:
         held = {_identity(run): run for run in Results.of(source).runs}
         added = [run for identity, run in held.items() if identity not in seen]
         seen |= held.keys()
-        earlier = {(run.model, run.task, run.seed): run for run in runs}
-        firsts = {run.task: _posed(run) for run in runs if run.status == "ok"}
-        made = {(run.model, run.task): _made(run) for run in runs}
+        earlier = {(_point(run), run.seed) for run in runs}
+        firsts = {run.task_label: _posed(run) for run in runs if run.status == "ok"}
+        made = {_point(run): _made(run) for run in runs}
         other_tasks = {
-            r.task for r in added if r.status == "ok" and firsts.get(r.task, _posed(r)) != _posed(r)
+            r.task
+            for r in added
+            if r.status == "ok" and firsts.get(r.task_label, _posed(r)) != _posed(r)
         }
         other_models = {
             (run.model, run.task)
             for run in added
-            if (run.model, run.task, run.seed) in earlier
-            or made.get((run.model, run.task), _made(run)) != _made(run)
+            if (_point(run), run.seed) in earlier or made.get(_point(run), _made(run)) != _made(run)
         }
         for run in added:
             if run.task in other_tasks:
@@ -54,5 +55,9 @@ def _made(run: Run) -> object:
 
 
 def _identity(run: Run) -> str:
-    place = run.model, run.task, run.seed, run.sweep
+    place = _point(run), run.seed, run.sweep
     return repr((place, run.status, _posed(run), _made(run), run.metrics, run.outcomes))
+
+
+def _point(run: Run) -> tuple[str, str, int | None]:
+    return run.model_label, run.task_label, run.step

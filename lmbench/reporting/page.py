@@ -30,16 +30,13 @@ def write(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    sections = [
-        {
-            "title": task,
-            "charts": [(title, Markup(svg)) for title, svg in drawings[task]],
-            "figures": task_table(task, models),
-            "errors": _errors(models, texts),
-            "provenance": _provenance(models),
-        }
-        for task, models in tasks.items()
-    ]
+    sections: list[dict[str, object]] = []
+    for task, charts in drawings.items():
+        sections.append({"title": task, "charts": [(title, Markup(svg)) for title, svg in charts]})
+        if models := tasks.get(task):  # Curves over a task's option have a section of their own.
+            sections[-1]["figures"] = task_table(task, models)
+            sections[-1]["errors"] = _errors(models, texts)
+            sections[-1]["provenance"] = _provenance(models)
     template = environment.get_template("page.html")
     return template.render(summary=overview(tasks), models=sizes_table(tasks), sections=sections)
 
@@ -61,7 +58,13 @@ def _provenance(models: Sequence[Summary]) -> Table:
     runs = [run for model in models for run in model.done]
     rows: list[list[Cell]] = [
         [
-            *(run.model, run.seed, run.parameters, run.steps, f"{sum(run.seconds.values()):.1f}"),
+            *(
+                run.model_label,
+                run.seed,
+                run.parameters,
+                run.steps,
+                f"{sum(run.seconds.values()):.1f}",
+            ),
             *(f"{made.device}, {made.threads} threads", made.items_hash, made.train_hash),
             spelt({**made.options, **made.convention}),
         ]

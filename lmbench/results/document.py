@@ -2,19 +2,26 @@
 
 import math
 import re
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import msgspec
 import numpy as np
 
 from lmbench.api import Metric
-from lmbench.errors import unknown
+from lmbench.errors import InputError, unknown
 from lmbench.files import read_versioned, replacing, to_json
+from lmbench.results.items import ItemScores, item_table
 from lmbench.results.packing import unpack_numbers, unpack_texts
 from lmbench.text import Floats
 
+if TYPE_CHECKING:
+    import polars
+
 SCHEMA = 2
+OF_TASK = "task."
+"""What opens a key of `vary` that is an option of the task."""
 
 _QUOTED = re.compile(r"""(?<!\w)['"].*""", re.DOTALL)
 
@@ -166,6 +173,16 @@ class Run(Figures):
         """The whole, under the name `""`, and each slice."""
         return {"": self} | {part.name: part for part in self.slices}
 
+    @property
+    def model_label(self) -> str:
+        """The model, with the values of its varied options."""
+        return _at(self.model, {k: v for k, v in self.vary.items() if not k.startswith(OF_TASK)})
+
+    @property
+    def task_label(self) -> str:
+        varied = {k.removeprefix(OF_TASK): v for k, v in self.vary.items() if k.startswith(OF_TASK)}
+        return _at(self.task, varied)
+
     def metric(self, name: str) -> Metric:
         """One that the task did not declare is a plain mean with no direction."""
         return self.provenance.metrics.get(name) or Metric(name, name.replace("_", " "), None)
@@ -175,6 +192,13 @@ class Run(Figures):
         if self.status != "failed" or not self.provenance.reads_files:
             return self
         return msgspec.structs.replace(self, reason=_QUOTED.sub("…", self.reason))
+
+
+def _at(label: str, values: dict[str, Any]) -> str:
+    def spelt(value: object) -> str:
+        return " ".join(map(str, value)) if isinstance(value, list) else str(value)
+
+    return " ".join([label, *(f"{key}={spelt(value)}" for key, value in values.items())])
 
 
 class Floor(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
@@ -199,7 +223,7 @@ class Floor(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
         return self.found is not None and low - 1e-12 <= self.found <= high + 1e-12
 
 
-class Results(msgspec.Struct, kw_only=True):
+class Results(msgspec.Struct, kw_only=True, dict=True):
     schema: int = SCHEMA
     runs: list[Run]
     floors: list[Floor] = []
@@ -217,9 +241,9 @@ class Results(msgspec.Struct, kw_only=True):
         return source if isinstance(source, Results) else cls.load(source)
 
     def of_model(self, model: str) -> list[Run]:
-        if runs := [run for run in self.runs if run.model == model]:
+        if runs := [run for run in self.runs if model in (run.model, run.model_label)]:
             return runs
-        raise unknown("model", model, {run.model for run in self.runs})
+        raise unknown("model", model, {run.model_label for run in self.runs})
 
     def save(self, path: str | Path) -> None:
         with replacing(Path(path)) as draft:
@@ -227,6 +251,30 @@ class Results(msgspec.Struct, kw_only=True):
 
     def to_json(self) -> str:
         return to_json(msgspec.structs.replace(self, runs=[run.for_saving() for run in self.runs]))
+
+    def keep_items(self, scores: Sequence[ItemScores]) -> None:
+        """They stay in memory, and are no part of the file."""
+        vars(self)["item_scores"] = scores
+
+    def item_table(self) -> "polars.DataFrame":
+        """A row for each scored candidate, with the user's own columns."""
+        if "item_scores" not in vars(self):
+            raise InputError(
+                "a result file holds no item's scores: take them from the results that "
+                "lmbench.run returns, if it resumed no run, or give --items"
+            )
+        return item_table(vars(self)["item_scores"])
+
+    def summary_table(self) -> "polars.DataFrame":
+        """A row for each model, task, slice and metric, with its mean over seeds and interval."""
+        from lmbench.results.summary import summary_table
+
+        return summary_table(self.runs)
+
+    def _repr_html_(self) -> str:
+        from lmbench.render.runs import results_html
+
+        return results_html(self)
 
     @property
     def failed(self) -> list[Run]:

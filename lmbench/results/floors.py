@@ -14,7 +14,8 @@ def judge_floors(floors: Iterable[Floor], runs: Iterable[Run]) -> Iterator[Floor
     for floor in floors:
         for task, models in tasks.items():
             for model in models:
-                if floor.task in (None, task) and floor.model in (None, model.model):
+                first = model.runs[0]
+                if floor.task in (None, first.task) and floor.model in (None, first.model):
                     estimate = model.estimate(Measured(floor.slice).name, floor.metric)
                     found = estimate.mean if estimate else None
                     yield msgspec.structs.replace(floor, model=model.model, task=task, found=found)

@@ -112,6 +112,8 @@ def _add_metric(figures: Figures, tally: Tally, run: Run) -> None:
         return
     values, weights = tally.values[judged], every_weight[judged]
     figures.metrics[name] = metric.value(float((values * weights).sum() / weights.sum()))
+    if tally.interval:
+        figures.intervals[name] = tally.interval
     is_diagnostic = name in run.provenance.metrics and metric.direction is None
     if is_diagnostic:
         return
@@ -121,7 +123,7 @@ def _add_metric(figures: Figures, tally: Tally, run: Run) -> None:
     if tally.by_word:
         means, counts = tally.by_word
         figures.by_word[name] = pack_numbers(means), pack_numbers(counts)
-    if interval := over_items(values, weights, metric):
+    if interval := tally.interval or over_items(values, weights, metric):
         figures.intervals[name] = interval
 
 

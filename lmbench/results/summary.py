@@ -2,14 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from statistics import fmean, median_low
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from lmbench.api import Metric
 from lmbench.results.document import Figures, Run
+from lmbench.results.frames import free_name
 from lmbench.results.intervals import Interval, over_seeds
+
+if TYPE_CHECKING:
+    import polars
 
 
 @dataclass(frozen=True)
@@ -60,6 +66,25 @@ class Summary:
     def parts(self) -> dict[str, list[Figures]]:
         return {name: [part for _, part in seeds] for name, seeds in self.measured.items()}
 
+    def headline(self) -> Estimate | None:
+        """The first metric, within the trained range if there is one."""
+        first = self.done[0]
+        ladder = next(iter(first.reach), None)
+        parts = [part.name for part in first.slices if part.trained and part.ladder == ladder]
+        name = first.main or ""
+        if not parts:
+            return self.estimate("", name)
+        values, own = [], []
+        for run in self.done:
+            levels = [part for part in run.slices if part.name in parts and name in part.metrics]
+            if levels:
+                values.append(fmean(part.metrics[name] for part in levels))
+                own.append(_mean_interval(levels, name))
+        if not values:
+            return None
+        fresh = first.provenance.generated
+        return Estimate(values, over_seeds(values, own, self.metric(name), fresh_items=fresh))
+
     @property
     def size(self) -> Size:
         """Where seeds differ, as in the steps until training stopped, this has their median."""
@@ -100,6 +125,14 @@ class Summary:
         return [run for run in trained if run.provenance.generated and _falls_short(run)]
 
 
+def _mean_interval(parts: Sequence[Figures], name: str) -> Interval:
+    """For the mean of slices with different items, whose errors add in squares."""
+    values = np.array([part.metrics[name] for part in parts])
+    ends = np.array([part.intervals.get(name, (part.metrics[name],) * 2) for part in parts])
+    below, above = np.linalg.norm(ends - values[:, None], axis=0) / len(parts)
+    return float(values.mean() - below), float(values.mean() + above)
+
+
 def _falls_short(run: Run) -> bool:
     """A task with no trained range goes by its lowest level, or else by the whole."""
     lowest = [part for part in run.slices if part.ladder][:1]
@@ -113,11 +146,46 @@ def _falls_short(run: Run) -> bool:
 
 
 def summarise(runs: Iterable[Run]) -> dict[str, list[Summary]]:
-    """For each task, a summary of each model."""
+    """For each task, a summary of each model. Varied options and checkpoints stay apart."""
+    runs = list(runs)
+    steps = defaultdict(set)
+    for run in runs:
+        if run.step is not None:
+            steps[run.model_label].add(run.step)
     grouped: dict[str, dict[str, list[Run]]] = defaultdict(lambda: defaultdict(list))
     for run in runs:
-        grouped[run.task][run.model].append(run)
+        label = run.model_label
+        if len(steps[label]) > 1:
+            label = f"{label} step={run.step}"
+        grouped[run.task_label][label].append(run)
     return {
         task: [Summary(model, seeds) for model, seeds in models.items()]
         for task, models in grouped.items()
     }
+
+
+def summary_table(runs: Iterable[Run]) -> "polars.DataFrame":
+    import polars
+
+    rows = []
+    for models in summarise(runs).values():
+        for model in (model for model in models if model.done):
+            first = model.done[0]
+            about = {**asdict(model.size), "state": first.state, "step": first.step}
+            about["unknown_share"] = model.unknown_share
+            for part, seeds in model.parts.items():
+                labels = {**first.vary, **getattr(seeds[0], "by", {})}
+                for name in seeds[0].metrics:
+                    estimate = model.estimate(part, name)
+                    assert estimate is not None
+                    low, high = estimate.interval or (None, None)
+                    row: dict[str, Any] = {
+                        "model": first.model,
+                        "task": first.task,
+                        "slice": part or "all",
+                    }
+                    row |= {"metric": name, "value": estimate.mean, "low": low, "high": high}
+                    row |= {"seeds": len(estimate.values), "items": seeds[0].items}
+                    row |= {"chance": seeds[0].chance if name == seeds[0].main else None, **about}
+                    rows.append(row | {free_name(key, row): value for key, value in labels.items()})
+    return polars.DataFrame(rows, infer_schema_length=None, strict=False)

@@ -22,7 +22,7 @@ def candidates(runs: Iterable[Run]) -> list[tuple[float, list[Run]]]:
 def mark_chosen(runs: Iterable[Run]) -> None:
     swept = defaultdict(list)
     for run in runs:
-        swept[run.model, run.task].append(run)
+        swept[run.model_label, run.task_label].append(run)
     for group in swept.values():
         _, best = min(candidates(group), key=lambda candidate: candidate[0])
         for run in group:

@@ -3,7 +3,7 @@
 import faulthandler
 import sys
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from concurrent.futures import Executor, Future
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from multiprocessing import current_process
@@ -11,52 +11,120 @@ from multiprocessing import current_process
 import msgspec
 
 from lmbench.building.devices import cores, count_devices
-from lmbench.errors import log
-from lmbench.results import Run
+from lmbench.errors import InputError, log
+from lmbench.registry import Model
 from lmbench.runner import workers
-from lmbench.runner.jobs import Job
+from lmbench.runner.jobs import Finished, Job
+from lmbench.runner.provenance import named_files
+from lmbench.runner.remote import InWorkers
 
 MAX_THREADS = 8
 """Small networks get slower with more."""
 WORKERS_A_GPU, JOBS_A_GPU_WORKER = 4, 4
 QUEUED = 256
 """Jobs handed over at a time. Each carries its data."""
-WATCH_SECONDS = 2
-"""How long to wait for a run before looking at the state of a cluster."""
+PROCESS_BYTES, BYTES_A_FILE_BYTE = 2**30, 2.5
+"""A worker's memory besides its model, and what weights take once loaded, in 32 bits."""
 
 
 def dispatch(
     jobs: Sequence[Job], count: int | None, threads: int | None, scheduler: str | None
-) -> Generator[Run, None, None]:
-    """Every run, as it finishes.
-
-    Pretrained models run here, where their files are, and first, as they may yet prove to be bad
-    input. By default only jobs that train at random are slow enough to be worth a process.
-    """
-    asked = bool(count or scheduler)
-    away = [
-        job
-        for job in jobs
-        if not job.model.properties.pretrained and (asked or job.model.properties.stochastic)
-    ]
-    gpus = count_devices("cuda") if not scheduler and any(j.device == "cuda" for j in away) else 0
-    size = min(count or _usual_workers(len(away), gpus), len(away))
-    # Who asks for several workers gets one even for a single job, which may then crash alone.
-    isolated = (count or size) > 1 and not current_process().daemon
-    away = away if isolated or scheduler else []
-    share = threads or (1 if scheduler else min(max(cores() // max(size, 1), 1), MAX_THREADS))
-
+) -> Generator[Finished, None, None]:
+    """Every run, as it finishes. Pretrained models go first, as they may yet be bad input."""
+    ordered = sorted(jobs, key=_in_order(jobs))
+    pretrained = [job for job in ordered if job.model.properties.pretrained]
+    trained = [job for job in ordered if not job.model.properties.pretrained]
+    if current_process().daemon:  # Such a process may have no children.
+        count = 1
     with ExitStack() as stack:
         stack.enter_context(_crashes_reported())
-        executor: Executor | None
-        executor = stack.enter_context(workers.Cluster(scheduler)) if scheduler else None
-        for job in sorted(set(jobs) - set(away), key=_in_order(jobs)):
-            own = cores() if job.model.properties.pretrained else min(cores(), MAX_THREADS)
-            yield from replace(job, threads=threads or own).runs()
-        if away:
-            executor = executor or stack.enter_context(workers.Processes(size, gpus))
-            ordered = [replace(job, threads=share) for job in sorted(away, key=_in_order(jobs))]
-            yield from _collect(executor, ordered, QUEUED if scheduler else 2 * size)
+        cluster = stack.enter_context(workers.Cluster(scheduler)) if scheduler else None
+        yield from _pretrained(pretrained, count, threads, cluster)
+        yield from _trained(trained, count, threads, cluster)
+
+
+def _trained(
+    jobs: Sequence[Job], count: int | None, threads: int | None, cluster: workers.Cluster | None
+) -> Iterator[Finished]:
+    """By default only jobs that train at random are slow enough to be worth a process."""
+    if cluster:
+        yield from _collect(cluster, [replace(job, threads=threads or 1) for job in jobs], QUEUED)
+        return
+    away = [job for job in jobs if count or job.model.properties.stochastic]
+    gpus = _gpus(away)
+    size = min(count or _usual_workers(len(away), gpus), len(away))
+    # Who asks for several workers gets one even for a single job, which may then crash alone.
+    if (count or size) <= 1:
+        away = []
+    sent = set(away)
+    for job in (job for job in jobs if job not in sent):
+        yield from replace(job, threads=threads or min(cores(), MAX_THREADS)).runs()
+    if away:
+        share = threads or min(max(cores() // size, 1), MAX_THREADS)
+        with workers.Processes(size, gpus) as processes:
+            yield from _collect(processes, [replace(job, threads=share) for job in away], 2 * size)
+
+
+def _pretrained(
+    jobs: Sequence[Job], count: int | None, threads: int | None, cluster: workers.Cluster | None
+) -> Iterator[Finished]:
+    """One process keeps a CPU or a GPU busy, so by default there is a worker only for each GPU.
+
+    With enough checkpoints each worker takes whole ones. Otherwise all share the shards of each.
+    """
+    gpus = 0 if cluster else _gpus(jobs)
+    wanted = count or gpus
+    away = [job for job in jobs if (cluster or wanted > 1) and _has_source(job.model)]
+    for job in (job for job in jobs if job not in away):
+        yield from replace(job, threads=threads or cores()).runs()
+    if cluster:
+        for job in away:
+            yield from _in_shards(replace(job, threads=threads or 1), cluster, max(cluster.size, 1))
+    elif away:
+        size = min(wanted, gpus or wanted, _fitting_in_memory(away))
+        away = [replace(job, threads=threads or max(cores() // size, 1)) for job in away]
+        with workers.Processes(size, gpus) as processes:
+            if len(away) >= size:
+                yield from _collect(processes, away, size)
+            else:
+                for job in away:
+                    yield from _in_shards(job, processes, size)
+
+
+def _in_shards(job: Job, executor: Executor, size: int) -> Iterator[Finished]:
+    host = InWorkers(job.model, job.device, job.threads, executor, size)
+    try:
+        log.debug("%s is loaded on %s", job.model.label, host.device)
+    except workers.LostClusterError:
+        raise
+    except InputError as error:
+        if not isinstance(executor, workers.Cluster):
+            raise
+        log.warning("the workers cannot load %s (%s), so it runs here", job.model.label, error)
+        return replace(job, threads=cores()).runs()
+    except Exception as error:
+        return _lost(job, error)
+    return job.runs(host)
+
+
+def _gpus(jobs: Sequence[Job]) -> int:
+    return count_devices("cuda") if any(job.device == "cuda" for job in jobs) else 0
+
+
+def _has_source(model: Model) -> bool:
+    """One that was given as an object lives in this process, and is not copied."""
+    return None not in model.registry.sources("model", model.spec.name)
+
+
+def _fitting_in_memory(jobs: Sequence[Job]) -> int:
+    import psutil
+
+    def needed(model: Model) -> float:
+        on_disk = sum(file.stat().st_size for file in named_files(model))
+        return PROCESS_BYTES + (model.properties.memory or BYTES_A_FILE_BYTE * on_disk)
+
+    largest = max(needed(job.model) for job in jobs)
+    return max(int(psutil.virtual_memory().available // largest), 1)
 
 
 @contextmanager
@@ -73,25 +141,23 @@ def _crashes_reported() -> Iterator[None]:
 
 
 def _usual_workers(jobs: int, gpus: int) -> int:
-    if current_process().daemon:  # Such a process may have no children.
-        return 1
     if not gpus:
         return cores()
     # More workers keep a GPU fed, but each takes as long to start as a few runs do.
     return min(cores(), max(gpus, min(gpus * WORKERS_A_GPU, jobs // JOBS_A_GPU_WORKER)))
 
 
-def _in_order(jobs: Sequence[Job]) -> Callable[[Job], tuple[bool, int, int]]:
+def _in_order(jobs: Sequence[Job]) -> Callable[[Job], tuple[int, int]]:
     """Jobs on the same trial follow one another, so its episodes are drawn only once."""
     places = {job: number for number, job in enumerate(jobs)}
     trials = {job.pending[0][0]: places[job] for job in reversed(jobs)}
-    return lambda job: (not job.model.properties.pretrained, trials[job.pending[0][0]], places[job])
+    return lambda job: (trials[job.pending[0][0]], places[job])
 
 
-def _collect(executor: Executor, jobs: list[Job], queued: int) -> Iterator[Run]:
+def _collect(executor: Executor, jobs: list[Job], queued: int) -> Iterator[Finished]:
     import cloudpickle
 
-    waiting, running = jobs[::-1], dict[Future[list[Run]], Job]()
+    waiting, running = jobs[::-1], dict[Future[list[Finished]], Job]()
     while waiting or running:
         while waiting and len(running) < queued:
             job = waiting.pop()
@@ -104,18 +170,17 @@ def _collect(executor: Executor, jobs: list[Job], queued: int) -> Iterator[Run]:
                 yield from job.runs()
             else:
                 running[executor.submit(workers.work, packed)] = job
-        finished = wait(running, WATCH_SECONDS, FIRST_COMPLETED).done
-        for future in finished:
+        for future in workers.wait_for(running, executor) if running else ():
             job = running.pop(future)
-            if future.cancelled():  # Its scheduler is lost, and its runs stay pending.
-                continue
             try:
                 yield from future.result()
+            except InputError:  # A pretrained model's files are the user's input.
+                raise
             except Exception as error:
-                reason = (
-                    f"its worker died or could not load it: {' '.join(str(error).split()):.300}"
-                )
-                for _, run in job.pending:
-                    yield msgspec.structs.replace(run, status="failed", reason=reason)
-        if isinstance(executor, workers.Cluster):
-            executor.watch(finished)
+                yield from _lost(job, error)
+
+
+def _lost(job: Job, error: Exception) -> Iterator[Finished]:
+    reason = f"its worker died or could not load it: {' '.join(str(error).split()):.300}"
+    for _, run in job.pending:
+        yield Finished(msgspec.structs.replace(run, status="failed", reason=reason))

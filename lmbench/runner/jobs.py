@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from statistics import fmean
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from lmbench.api import Episode, Requests, Tally
+from lmbench.api import Columns, Episode, Joint, Measurement, Requests, Tabled, Tally
 from lmbench.building.builder import build
 from lmbench.building.corpus import Corpus
 from lmbench.building.devices import limited_to
@@ -17,8 +18,16 @@ from lmbench.errors import InputError, NotApplicableError, explain, log
 from lmbench.registry import Built, Model
 from lmbench.registry.locating import Locator
 from lmbench.results import Run, measure
+from lmbench.results.items import outcome_columns
 from lmbench.runner import provenance
+from lmbench.runner.shards import Here, Host, Sharded, ShardStore
 from lmbench.runner.trials import Trial
+
+
+class Finished(NamedTuple):
+    run: Run
+    columns: Sequence[Columns] = ()
+    """For each group of its items, the model's side of the item table, if that is kept."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,31 +38,37 @@ class Job:
     corpus: Corpus
     device: str
     threads: int = 1
+    keeps_items: bool = False
+    store: ShardStore | None = None
+    """Where a pretrained model's scores are kept while its runs are unfinished."""
 
-    def runs(self) -> Iterator[Run]:
-        """Each run as it ends. One that fails is recorded, and the others go on."""
-        builder = _Builder(self)
+    def runs(self, host: Host | None = None) -> Iterator[Finished]:
+        """Each run as it ends. One that fails is recorded, and the others go on.
+
+        `host` has the model, if it is loaded elsewhere.
+        """
+        builder = _Builder(self, host)
         for trial, blank in self.pending:
             try:
                 with limited_to(self.threads):
-                    run = self._run(trial, blank, builder)
+                    finished = self._run(trial, blank, builder)
             except NotApplicableError as lack:
-                run = replace(blank, status="n/a", reason=str(lack))
+                finished = Finished(replace(blank, status="n/a", reason=str(lack)))
             except (Exception, SystemExit) as error:
                 if isinstance(error, InputError) and self.model.properties.pretrained:
                     raise  # Its files are the user's input, read only now.
                 log.debug("%s failed on %s", blank.model, blank.task, exc_info=True)
-                run = replace(blank, status="failed", reason=explain(error))
-            yield run
+                finished = Finished(replace(blank, status="failed", reason=explain(error)))
+            yield finished
 
-    def _run(self, trial: Trial, blank: Run, builder: "_Builder") -> Run:
+    def _run(self, trial: Trial, blank: Run, builder: "_Builder") -> Finished:
         run = replace(deepcopy(blank), status="ok")
-        measured = _Measured()
+        measured = _Measured(self.keeps_items)
         building = scoring = 0.0
         trainings = []
         for episode in trial.episodes:
             start = time.perf_counter()
-            built = builder.build(episode, run.seed)
+            built = builder.build(episode, run)
             ready = time.perf_counter()
             measured.add(episode, built)
             building += ready - start
@@ -64,7 +79,7 @@ class Job:
         measured.record(run, trial, self.model)
         run.seconds = {"build": round(building, 3), "score": round(scoring, 3)}
         provenance.record_work(run, trial, trainings, self.threads)
-        return run
+        return Finished(run, measured.columns)
 
 
 @dataclass
@@ -72,14 +87,19 @@ class _Builder:
     """A model that does not train on an episode's own rows is built once for the whole job."""
 
     job: Job
+    host: Host | None
     shared: Built | None = None
 
-    def build(self, episode: Episode, seed: int) -> Built:
-        job = self.job
+    def build(self, episode: Episode, run: Run) -> Built:
+        job, seed = self.job, run.seed
         if episode.train is not None and not job.model.properties.pretrained:
             return build(job.model, job.corpus, seed, job.device, episode)
+        if self.host is not None:
+            return Sharded(job.model, self.host, job.store, run.provenance.key)
         if self.shared is None:
             self.shared = build(job.model, job.corpus, seed, job.device)
+        if job.store is not None and job.model.properties.pretrained:
+            return Sharded(job.model, Here(self.shared), job.store, run.provenance.key)
         return self.shared.for_next_run()
 
 
@@ -87,6 +107,8 @@ class _Builder:
 class _Measured:
     """What the episodes of a run have given so far."""
 
+    keeps_items: bool
+    columns: list[Columns] = field(default_factory=list)
     tallies: list[Tally] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
     dev_losses: list[float] = field(default_factory=list)
@@ -98,10 +120,15 @@ class _Measured:
             try:
                 measurement = items.measure(built)
             except NotApplicableError as lack:
-                self.lack = str(lack)
+                self.lack, measurement = str(lack), Measurement([])
+            self.tallies += measurement.tallies
+            self.counts.update(measurement.counts)
+            if isinstance(items, Joint) or (self.keeps_items and isinstance(items, Tabled)):
+                self.columns.append(measurement.columns)
             else:
-                self.tallies += measurement.tallies
-                self.counts.update(measurement.counts)
+                self.columns.append(
+                    outcome_columns(measurement.tallies) if self.keeps_items else {}
+                )
         self.counts.update(built.counts)
 
     def add_loss(self, built: Built) -> None:

@@ -6,7 +6,7 @@ import msgspec
 
 from lmbench.errors import InputError, log
 from lmbench.files import to_json
-from lmbench.results import Floor, Results, Run, judge_floors, mark_chosen
+from lmbench.results import Floor, Results, Run, judge_floors
 from lmbench.results.document import SCHEMA
 from lmbench.runner.outfile import OutFile
 
@@ -25,61 +25,97 @@ class UnsavedError(InputError):
 
 
 def slot(run: Run) -> Slot:
-    return run.model, run.task, run.seed, repr(run.sweep)
+    return run.model_label, run.task_label, run.seed, repr(run.sweep)
 
 
 class Journal:
     def __init__(self, pending: Iterable[Run], out: OutFile | None) -> None:
-        runs = list(pending)
-        models = list(dict.fromkeys(run.model for run in runs))
-        tasks = list(dict.fromkeys(run.task for run in runs))
-        runs.sort(key=lambda run: (models.index(run.model), tasks.index(run.task)))
-        self.runs, self.out = {slot(run): run for run in runs}, out
+        self.runs: dict[Slot, Run] = {}
+        self.out = out
+        self._earlier: dict[Slot, Run] = {}
+        """Runs of the file that is resumed, which the plan has not asked for yet."""
         self._encoded: dict[Slot, msgspec.Raw] = {}
         self._unsaved, self._owed = False, 0.0
+        self.extend(pending)
 
-    def resume(self, out: OutFile) -> None:
-        """Keep each finished run whose inputs are all as they were."""
+    def extend(self, pending: Iterable[Run]) -> None:
+        """Runs stand in the order in which their models, and then their tasks, were named."""
+        pending = list(pending)
+        runs = [*self.runs.values(), *pending]
+        models = {
+            label: n for n, label in enumerate(dict.fromkeys(run.model_label for run in runs))
+        }
+        tasks = {label: n for n, label in enumerate(dict.fromkeys(run.task_label for run in runs))}
+        runs.sort(key=lambda run: (models[run.model_label], tasks[run.task_label]))
+        self.runs = {slot(run): run for run in runs}
+        self._keep_earlier(pending)
+
+    def resume(self, out: OutFile, *, tuning: bool) -> None:
+        """Keep each finished run whose inputs are all as they were.
+
+        When `tuning`, the file may hold settings that the plan will come to later.
+        """
         out.at_risk = False
-        for run in Results.load(out.path).runs:
-            planned = self.runs.get(slot(run))
-            if planned is None:
+        self._earlier = {slot(run): run for run in Results.load(out.path).runs}
+        asked = {key[:-1] for key in self.runs}
+        for key, run in self._earlier.items():
+            if key not in self.runs and not (tuning and run.sweep and key[:-1] in asked):
                 raise InputError(
-                    f"{out.path}: --resume would lose {run.model} on {run.task}, seed {run.seed}, "
-                    "which is not asked for now; ask for it too, or name another --out"
+                    f"{out.path}: --resume would lose {run.model_label} on {run.task_label}, seed "
+                    f"{run.seed}, which is not asked for now; ask for it too, or name another --out"
                 )
-            if run.status in {"ok", "n/a"} and run.provenance.key == planned.provenance.key:
-                self.runs[slot(run)] = run
-            elif run.status == "ok":
-                out.at_risk = True
-        left = sum(map(self.lacks, self.runs.values()))
-        log.info("resuming: %d of %d runs are left", left, len(self.runs))
+        self._keep_earlier(list(self.runs.values()))
+
+    def _keep_earlier(self, pending: Iterable[Run]) -> None:
+        for planned in pending:
+            earlier = self._earlier.pop(slot(planned), None)
+            if earlier is None or earlier.status not in {"ok", "n/a"}:
+                continue
+            if earlier.provenance.key == planned.provenance.key:
+                self.runs[slot(planned)] = earlier
+                self._encoded.pop(slot(planned), None)
+            else:
+                self.redo(planned)
+
+    def redo(self, planned: Run) -> None:
+        """Give up a finished run."""
+        self.runs[slot(planned)] = planned
+        self._encoded.pop(slot(planned), None)
+        if self.out:
+            self.out.at_risk = True
 
     def lacks(self, run: Run) -> bool:
         return self.runs[slot(run)].status == "pending"
 
-    def add(self, run: Run) -> None:
+    def add(self, run: Run, *, quiet: bool = False) -> None:
         self.runs[slot(run)] = run
         self._encoded.pop(slot(run), None)
-        if run.status == "failed":
-            log.error("%s failed on %s, seed %d: %s", run.model, run.task, run.seed, run.reason)
+        if run.status == "failed" and not quiet:
+            log.error(
+                "%s failed on %s, seed %d: %s",
+                run.model_label,
+                run.task_label,
+                run.seed,
+                run.reason,
+            )
         self._unsaved = True
         self._owed -= BYTES_A_SECOND * sum(run.seconds.values())
-        if self.out and self._owed <= 0:
+        # A plan that is complete is left to `close`.
+        if self.out and self._owed <= 0 and any(map(self.lacks, reversed(self.runs.values()))):
             self.flush()
 
     def flush(self) -> None:
-        """A plan that is complete is left to `close`."""
-        if self._unsaved and any(run.status == "pending" for run in self.runs.values()):
+        if self._unsaved:
             self.checkpoint()
 
     def checkpoint(self) -> None:
         """Write the runs as they stand. Each is encoded only once."""
         if self.out is None:
             return
-        for key in self.runs.keys() - self._encoded.keys():
-            self._encoded[key] = msgspec.Raw(to_json(self.runs[key].for_saving()))
-        document = {"schema": SCHEMA, "runs": [self._encoded[key] for key in self.runs]}
+        runs = self.runs | self._earlier
+        for key in runs.keys() - self._encoded.keys():
+            self._encoded[key] = msgspec.Raw(to_json(runs[key].for_saving()))
+        document = {"schema": SCHEMA, "runs": [self._encoded[key] for key in runs]}
         content = msgspec.json.encode(document)
         try:
             self.out.write(content, complete=False)
@@ -89,7 +125,6 @@ class Journal:
 
     def close(self, floors: Sequence[Floor]) -> Results:
         runs = list(self.runs.values())
-        mark_chosen(runs)
         results = Results(runs=runs, floors=list(judge_floors(floors, runs)))
         try:
             if self.out:

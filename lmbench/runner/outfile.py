@@ -9,6 +9,7 @@ from pathlib import Path
 from lmbench.errors import InputError, file_errors, log
 from lmbench.files import check_replaceable, replacing
 from lmbench.results import Results
+from lmbench.runner.shards import ShardStore
 
 MARK, KIND = b'"schema"', "a result file"
 
@@ -23,6 +24,10 @@ class OutFile:
     def previous(self) -> Path:
         return self.path.with_name(f"{self.path.name}.previous")
 
+    @property
+    def shards(self) -> ShardStore:
+        return ShardStore(self.path.resolve().with_name(f".{self.path.name}.shards"))
+
     def write(self, content: bytes, *, complete: bool) -> None:
         """`complete` says that no run failed or is pending, so the earlier file may go."""
         if self.at_risk and not complete and not self.previous.exists():
@@ -32,6 +37,7 @@ class OutFile:
             draft.write_bytes(content)
         self.at_risk = False
         if complete:
+            self.shards.clear()
             with file_errors(self.previous):
                 self.previous.unlink(missing_ok=True)
 

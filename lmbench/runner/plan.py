@@ -1,97 +1,123 @@
 """From a suite to jobs. All that can be wrong with the input is found here."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
 from lmbench.api import Setting
-from lmbench.api.options import option_values
 from lmbench.building.builder import check_seed
 from lmbench.building.corpus import Corpus
 from lmbench.building.devices import choose_device
-from lmbench.building.naming import expand, name_all
 from lmbench.errors import InputError, log, unknown
-from lmbench.registry import Model, Registry, Task
+from lmbench.registry import Model, Task
 from lmbench.results import Run
+from lmbench.runner import tuning
 from lmbench.runner.jobs import Job
 from lmbench.runner.overlap import tests_on
 from lmbench.runner.provenance import Recorder
 from lmbench.runner.suite import Suite
 from lmbench.runner.trials import Trial
+from lmbench.runner.variants import MAX_RUNS, resolve
 
-SEEDS, MAX_RUNS = 3, 100_000
+SEEDS = 3
 
 
-def plan(suite: Suite, folders: Mapping[str, Path], device: str, *, local: bool) -> list[Job]:
-    """`folders` says what the paths of models, and those of tasks, are relative to."""
-    models, tasks = _resolve(suite, folders)
-    _check(suite, models, tasks)
-    corpus = Corpus.read(models, suite.train, suite.dev, suite.split, suite.encoding, suite.unwrap)
-    text = corpus.train.texts if corpus.train else None
+class _Build(NamedTuple):
+    """Runs with the same key share one built model."""
 
-    @cache
-    def trial(task: Task, seed: int) -> Trial:
-        return Trial.of(task, Setting(seed, corpus.split, None if task.generated else text))
+    task: Task | None
+    """If the model trains on that task's own rows."""
+    seed: int | None
+    """If the seed bears on the model."""
 
-    on_text = [t for t in tasks if any(e.train is None for e in trial(t, suite.seed).episodes)]
-    if text and not on_text:
-        log.warning("--train is not used, as generated tasks bring their own training rows")
-    for model, task in product(models, on_text):
-        corpus.require(model, task.label)
-        if model.sweep and not model.properties.stochastic and corpus.dev is None:
-            raise InputError(
-                f"sweeping {model.label} on {task.label} needs --dev FILE to choose by"
-            )
 
-    on_own_text = []
-    if any(not model.properties.pretrained for model in models):
-        for task in on_text:
-            if suite.dev is not None:
-                tests_on(task, Path(suite.dev), "--dev")
-            if suite.train is not None and tests_on(task, Path(suite.train), "--train"):
-                on_own_text.append(task)
-    recorder = Recorder(corpus, on_own_text)
+class Plan:
+    def __init__(
+        self, suite: Suite, folders: Mapping[str, Path], device: str, *, local: bool
+    ) -> None:
+        """`folders` says what the paths of models, and those of tasks, are relative to."""
+        self.suite, self.device, self.local = suite, device, local
+        self.models, self.tasks = resolve(suite, folders)
+        _check(suite, self.models, self.tasks)
+        self.corpus = Corpus.read(
+            self.models, suite.train, suite.dev, suite.split, suite.encoding, suite.unwrap
+        )
+        self._trials: dict[tuple[Task, int], Trial] = {}
+        self._on_text = [task for task in self.tasks if self._trains_on_text(task)]
+        self._check_text()
+        self._recorder = Recorder(self.corpus, list(self._tested_on_training_text()))
 
-    def jobs(model: Model) -> Iterator[Job]:
-        properties = model.properties
-        place = choose_device(device, model) if local or properties.pretrained else device
-        builds: dict[object, list[tuple[Trial, Run]]] = {}
+    def jobs(self) -> list[Job]:
+        return [job for model in self.models for job in self._jobs(model, self.tasks)]
+
+    def further_jobs(self, runs: Iterable[Run]) -> list[Job]:
+        """What `--tune` must try next, given these finished runs."""
+        wanted: dict[tuple[Model, float], list[Task]] = defaultdict(list)
+        for best, rate in tuning.next_rates(runs) if self.suite.tune else []:
+            model = next(model for model in self.models if _is_model_of(model, best))
+            task = next(task for task in self.tasks if _is_task_of(task, best))
+            wanted[model, rate].append(task)
+        return [
+            job
+            for (model, rate), tasks in wanted.items()
+            for job in self._jobs(tuning.at_rate(model, rate), tasks)
+        ]
+
+    def _jobs(self, model: Model, tasks: Sequence[Task]) -> Iterator[Job]:
+        properties, first = model.properties, self.suite.seed
+        device = choose_device(self.device, model) if self.local else self.device
+        seeds = self.suite.seeds or (SEEDS if properties.stochastic else 1)
+        builds: dict[_Build, list[tuple[Trial, Run]]] = defaultdict(list)
         for task in tasks:
-            count = suite.seeds or (SEEDS if properties.stochastic else 1)
             varies = properties.stochastic or task.generated
-            for seed in range(suite.seed, suite.seed + (count if varies else 1)):
-                posed = trial(task, seed if task.generated else suite.seed)
-                own_rows = task not in on_text and not properties.pretrained
-                build = (task, seed) if own_rows else seed * properties.stochastic
-                builds.setdefault(build, []).append(
-                    (posed, recorder.pending(model, posed, seed, place))
+            for seed in range(first, first + (seeds if varies else 1)):
+                trial = self._trial(task, seed if task.generated else first)
+                if task not in self._on_text and not properties.pretrained:
+                    build = _Build(task, seed)
+                else:
+                    build = _Build(None, seed if properties.stochastic else None)
+                builds[build].append((trial, self._recorder.pending(model, trial, seed, device)))
+        return (Job(model, pending, self.corpus, device) for pending in builds.values())
+
+    def _trial(self, task: Task, seed: int) -> Trial:
+        if (task, seed) not in self._trials:
+            text = None if task.generated or self.corpus.train is None else self.corpus.train.texts
+            self._trials[task, seed] = Trial.of(task, Setting(seed, self.corpus.split, text))
+        return self._trials[task, seed]
+
+    def _trains_on_text(self, task: Task) -> bool:
+        return any(episode.train is None for episode in self._trial(task, self.suite.seed).episodes)
+
+    def _check_text(self) -> None:
+        if self.corpus.train and not self._on_text:
+            log.warning("--train is not used, as generated tasks bring their own training rows")
+        for model, task in product(self.models, self._on_text):
+            self.corpus.require(model, task.label)
+            if model.sweep and not model.properties.stochastic and self.corpus.dev is None:
+                raise InputError(
+                    f"sweeping {model.label} on {task.label} needs --dev FILE to choose by"
                 )
-        return (Job(model, pending, corpus, place) for pending in builds.values())
 
-    return [job for model in models for job in jobs(model)]
+    def _tested_on_training_text(self) -> Iterator[Task]:
+        if all(model.properties.pretrained for model in self.models):
+            return
+        for task in self._on_text:
+            if self.suite.dev is not None:
+                tests_on(task, Path(self.suite.dev), "--dev")
+            if self.suite.train is not None and tests_on(task, Path(self.suite.train), "--train"):
+                yield task
 
 
-def _resolve(suite: Suite, folders: Mapping[str, Path]) -> tuple[list[Model], list[Task]]:
-    plugins = list(suite.plugins)
-    names = name_all(suite.models, plugins), name_all(suite.tasks, plugins)
-    registry = Registry(plugins)
-    models, options = list[Model](), set[str]()
-    for label, text in expand("model", names[0], registry).items():
-        plain = Model.resolve(registry, text, label, folder=folders["models"])
-        own = {} if plain.properties.pretrained else option_values(plain.options)
-        grid = {key: values for key, values in suite.sweep.items() if key in own}
-        if math.prod(map(len, grid.values())) not in range(1, MAX_RUNS):
-            raise InputError(f"a sweep must have from 1 to {MAX_RUNS:,} settings")
-        settings = (dict(zip(grid, values, strict=True)) for values in product(*grid.values()))
-        swept = (Model.resolve(registry, text, label, each, folders["models"]) for each in settings)
-        models += {repr(model.sweep): model for model in swept}.values() if grid else [plain]
-        options |= set(own)
-    for key in suite.sweep.keys() - options:
-        raise unknown("option to sweep", key, options)
-    tasks = expand("task", names[1], registry).items()
-    return models, [Task.resolve(registry, text, label, folders["tasks"]) for label, text in tasks]
+def _is_model_of(model: Model, run: Run) -> bool:
+    """Whatever its learning rate."""
+    same_setting = {**model.sweep, tuning.RATE: None} == {**run.sweep, tuning.RATE: None}
+    return model.label == run.model and model.vary.items() <= run.vary.items() and same_setting
+
+
+def _is_task_of(task: Task, run: Run) -> bool:
+    return task.label == run.task and task.vary.items() <= run.vary.items()
 
 
 def _check(suite: Suite, models: Sequence[Model], tasks: Sequence[Task]) -> None:

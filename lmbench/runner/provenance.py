@@ -40,6 +40,7 @@ class Recorder:
         files = {
             name: Path(values[name]) for name in values if name in file_options and values[name]
         }
+        trained_here = not model.properties.pretrained
         made = Provenance(
             family=model.spec.name,
             options=option_values(model.options),
@@ -50,8 +51,7 @@ class Recorder:
             task_version=task.spec.version,
             task_options={name: values[name] for name in values if name not in file_options},
             task_files={name: file_name(path) for name, path in files.items()},
-            tested_on_training_text=task in self.tested_on_training_text
-            and not model.properties.pretrained,
+            tested_on_training_text=trained_here and task in self.tested_on_training_text,
             generated=task.generated,
             layout_hash="" if task.generated else trial.layout_hash,
             device=device,
@@ -70,10 +70,10 @@ class Recorder:
             *self._contents[task],
         ]
         made.key = fingerprint(made, seed, inputs)[:16]
-        sweep = dict(model.sweep)
-        return Run(
-            model.label, task.label, seed, "pending", sweep=sweep, chosen=not sweep, provenance=made
-        )
+        run = Run(model.label, task.label, seed, "pending", provenance=made)
+        run.sweep, run.chosen = dict(model.sweep), not model.sweep
+        run.vary = {**model.vary, **task.vary}
+        return run
 
     @cached_property
     def _corpus_hash(self) -> str:
@@ -82,14 +82,19 @@ class Recorder:
 
 def _weights(model: Model) -> Iterator[object]:
     """What a pretrained model declares, and the sizes and times of the files its options name."""
+    files = named_files(model)
+    yield model.properties.weights
+    if model.properties.pretrained and not (files or model.properties.weights):
+        yield uuid4()
+    for file in files:
+        yield file.name, file.stat().st_size, file.stat().st_mtime_ns
+
+
+def named_files(model: Model) -> list[Path]:
+    """The files that the model's options name, and those in the folders that they name."""
     texts = [v for v in option_values(model.options).values() if v and isinstance(v, str)]
     paths = [path for text in texts if os.path.exists(path := Path(text).expanduser())]  # noqa: PTH110
-    yield model.properties.weights
-    if model.properties.pretrained and not (paths or model.properties.weights):
-        yield uuid4()
-    for path in paths:
-        for file in filter(Path.is_file, [path, *sorted(path.rglob("*"))]):
-            yield file.name, file.stat().st_size, file.stat().st_mtime_ns
+    return [file for path in paths for file in [path, *sorted(path.rglob("*"))] if file.is_file()]
 
 
 def _contents(paths: Iterable[Path]) -> Iterator[str]:
@@ -110,9 +115,8 @@ def record_model(run: Run, built: Built) -> None:
     made.convention.update({**built.convention, **description.convention})
     if built.vocabulary is not None:
         made.vocabulary_hash = fingerprint(sorted(built.vocabulary.words))[:16]
-    elif (
-        built.unknown_targets
-    ):  # A tokenizer lists no words, so it is known by those that it lacks.
+    elif built.unknown_targets:
+        # A tokenizer lists no words, so it is known by those that it lacks.
         made.vocabulary_hash = fingerprint(built.unknown_targets)[:16]
 
 

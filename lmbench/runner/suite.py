@@ -24,6 +24,8 @@ class Suite(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     seed: int = 0
     seeds: int | None = None
     sweep: dict[str, list[Any]] = {}
+    vary: dict[str, list[Any]] = {}
+    tune: bool = False
     plugins: list[Any] = []
     floors: list[Floor] = []
 
@@ -50,8 +52,12 @@ class Suite(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
 
     def but(self, **given: object) -> Self:
         """This suite, with whatever else was asked for taking precedence."""
-        changes = {key: value for key, value in given.items() if value not in (None, (), [], {})}
+        changes = {key: value for key, value in given.items() if not _is_empty(value)}
         return msgspec.structs.replace(self, **changes)
+
+
+def _is_empty(value: object) -> bool:
+    return value is None or (isinstance(value, tuple | list | dict) and not value)
 
 
 def _lowered(table: Any) -> Any:

@@ -29,6 +29,14 @@ class Trial:
     def episodes(self) -> Sequence[Episode]:
         return _drawn(self) if self.read is None else self.read
 
+    def redraw(self) -> Sequence[Episode]:
+        """The episodes, with nothing kept of generated ones."""
+        return (
+            self.task.spec.episodes(self.task.options, self.setting)
+            if self.read is None
+            else self.read
+        )
+
     @property
     def items_hash(self) -> str:
         return _items_hash(self)
@@ -40,7 +48,7 @@ class Trial:
 
 @lru_cache(maxsize=8)
 def _drawn(trial: Trial) -> Sequence[Episode]:
-    return trial.task.spec.episodes(trial.task.options, trial.setting)
+    return trial.redraw()
 
 
 @lru_cache(maxsize=8)

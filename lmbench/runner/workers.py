@@ -10,24 +10,47 @@ import signal
 import threading
 import time
 from collections.abc import Collection
-from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
+from concurrent.futures import (
+    FIRST_COMPLETED,
+    BrokenExecutor,
+    Executor,
+    Future,
+    ThreadPoolExecutor,
+    wait,
+)
 from dataclasses import replace
 from queue import SimpleQueue
 from typing import Any
 
 from lmbench.errors import InputError, log
-from lmbench.results import Run
 
-_ONE_AT_A_TIME = threading.Lock()
+WATCH_SECONDS = 2
+"""How long to wait for a result before looking at the state of a cluster."""
+ONE_AT_A_TIME = threading.Lock()
 
 
-def work(packed: bytes, gpu: int | None = None) -> list[Run]:
+def work(packed: bytes, gpu: int | None = None) -> list[Any]:
     """Do a pickled job. Torch's seed and thread count belong to the process, hence the lock."""
     job = pickle.loads(packed)
-    if gpu is not None and job.device == "cuda":
-        job = replace(job, device=f"cuda:{gpu}")
-    with _ONE_AT_A_TIME:
-        return list(job.runs())
+    with ONE_AT_A_TIME:
+        return list(replace(job, device=on_gpu(job.device, gpu)).runs())
+
+
+def on_gpu(device: str, gpu: int | None) -> str:
+    return f"cuda:{gpu}" if gpu is not None and device == "cuda" else device
+
+
+def wait_for(running: Collection[Future[Any]], executor: Executor) -> set[Future[Any]]:
+    """Those that have finished within a short while. A lost cluster raises `LostClusterError`."""
+    finished = wait(running, WATCH_SECONDS, FIRST_COMPLETED).done
+    answered = {future for future in finished if not future.cancelled()}
+    if isinstance(executor, Cluster) and not answered:
+        executor.watch(finished)
+    return answered
+
+
+class LostClusterError(InputError):
+    pass
 
 
 class Processes(ThreadPoolExecutor):
@@ -126,6 +149,11 @@ class Cluster(Executor):
         finally:
             logger.disabled = was_disabled
 
+    @property
+    def size(self) -> int:
+        """The workers that it has now."""
+        return len(self._client.nthreads())
+
     def watch(self, finished: Collection[Future[Any]]) -> None:
         """Stop if the scheduler is gone. While nothing finishes, say if it has no workers."""
         if any(future.cancelled() for future in finished):  # Dask's answer to a lost connection.
@@ -146,7 +174,7 @@ class Cluster(Executor):
             raise self._lost()
 
     def _lost(self) -> InputError:
-        return InputError(
+        return LostClusterError(
             f"--scheduler {self._address}: the connection to the Dask scheduler was lost. "
             "With --out, the finished runs are kept, and --resume does the rest"
         )

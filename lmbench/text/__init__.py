@@ -3,6 +3,10 @@
 from lmbench.settings import Split
 from lmbench.text.compression import open_text, suffix, uncompressed
 from lmbench.text.corpora import TextUnit, read_corpus, read_texts
+from lmbench.text.frames import Frame
+from lmbench.text.frequencies import Unigram
+from lmbench.text.groups import adjacent_groups, groups_of_rows, read_numbers, role_columns
+from lmbench.text.joining import Joined
 from lmbench.text.labels import check_labels
 from lmbench.text.ngrams import NgramCounts, extend_ngrams, find_ngrams, stream
 from lmbench.text.places import Place
@@ -20,7 +24,9 @@ __all__ = [
     "UNKNOWN",
     "Flags",
     "Floats",
+    "Frame",
     "Ints",
+    "Joined",
     "NgramCounts",
     "Place",
     "Places",
@@ -30,20 +36,25 @@ __all__ = [
     "Split",
     "TextUnit",
     "Texts",
+    "Unigram",
     "Vocabulary",
     "Windows",
     "Words",
+    "adjacent_groups",
     "batches_by_length",
     "check_labels",
     "extend_ngrams",
     "files_in",
     "find_ngrams",
+    "groups_of_rows",
     "open_ended",
     "open_text",
     "read_corpus",
     "read_lines",
+    "read_numbers",
     "read_records",
     "read_texts",
+    "role_columns",
     "spans",
     "spell",
     "split_words",

@@ -28,7 +28,7 @@ def layouts(path: Path, encoding: str | None, sheet: str | None) -> dict[str, Ro
         return {name: enumerate(rows, 1) for name, rows in read_sheets(path, sheet).items()}
     lines = list(read_lines(path, encoding))
     text = "".join(lines)
-    usual = "\t" if suffix(path) == ".tsv" else ","
+    usual = "\t" if suffix(path) in {".tsv", ".txt"} else ","
     readings = {}
     for mark in dict.fromkeys(usual + SEPARATORS):
         may_be_unquoted = mark in OFTEN_UNQUOTED and (mark == usual or mark in text)

@@ -2,15 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from lmbench.errors import InputError
 from lmbench.text.compression import suffix
+from lmbench.text.frames import Frame
 from lmbench.text.layouts import QuotingError, Rows, json_objects, layouts
 from lmbench.text.places import Place
 from lmbench.text.workbooks import ERROR_VALUES, Uncomputed, cell_name
@@ -35,6 +36,14 @@ class Record:
     def __getitem__(self, role: str) -> str:
         return self.cells[self.columns[role]] if role in self.columns else ""
 
+    def error(self, problem: str) -> InputError:
+        return InputError(f"{self.place.file}:{self.place.line}: {problem}")
+
+    def others(self, *roles: str) -> dict[str, str]:
+        """The cells of all columns but those of these roles."""
+        taken = {self.columns.get(role) for role in roles}
+        return {name: cell for name, cell in self.cells.items() if name not in taken}
+
 
 class _Table(NamedTuple):
     header_line: int
@@ -44,22 +53,33 @@ class _Table(NamedTuple):
 
 
 def read_records(
-    path: Path,
+    source: Path | Frame,
     required: Columns,
     optional: Columns | None = None,
     *,
     hint: str,
     encoding: str | None = None,
     sheet: str | None = None,
+    header: bool = True,
+    may_be_empty: Collection[str] = (),
 ) -> list[Record]:
-    """Every row that is not empty, as trimmed text. `hint` says how to name other columns."""
+    """Every row that is not empty, as trimmed text. `hint` says how to name other columns.
+
+    With no `header`, the columns are called 1, 2 and so on. A required role must have a column
+    and, unless it `may_be_empty`, a value in every row.
+    """
+    path = Path(str(source))
     if sheet is not None and suffix(path) != ".xlsx":
         raise InputError(f"{path}: only an .xlsx workbook has sheets")
     roles = {**(optional or {}), **required}
-    if suffix(path) == ".jsonl":
+    rows: _Cells
+    if isinstance(source, Frame):
+        rows = (row for row in source.rows() if any(row[1].values()))
+    elif suffix(path) == ".jsonl":
         rows = json_objects(path, encoding)
     else:
-        table = _table(path, layouts(path, encoding, sheet), required, hint)
+        readings = layouts(path, encoding, sheet)
+        table = _table(path, readings, required, hint) if header else _numbered(path, readings)
         rows = _below(path, table, roles)
     records = []
     found: dict[tuple[str, ...], dict[str, str]] = {}
@@ -71,7 +91,7 @@ def read_records(
         for role in required:
             if role not in record.columns:
                 raise _missing(f"{path}:{line}", required, names, hint)
-            if not record[role]:
+            if not record[role] and role not in may_be_empty:
                 raise InputError(f"{path}:{line}: {record.columns[role]!r} is empty")
         records.append(record)
     if not records:
@@ -122,6 +142,19 @@ def _table(path: Path, readings: dict[str, Rows], required: Columns, hint: str) 
     raise _missing(f"{path}:{line}", required, header, hint)
 
 
+def _numbered(path: Path, readings: dict[str, Rows]) -> _Table:
+    """With no header, the right reading is the first whose top rows have one width above 1."""
+    for rows in readings.values():
+        with suppress(QuotingError):
+            top = list(islice(rows, HEADER_WITHIN))
+            widths = {len(cells) for _, cells in top if any(cells)}
+            if len(widths) == 1 and (width := widths.pop()) > 1:
+                return _Table(-1, [str(column + 1) for column in range(width)], chain(top, rows))
+    raise InputError(
+        f"{path}:1: no separator gives all of the first rows the same two or more cells"
+    )
+
+
 def _below(path: Path, table: _Table, roles: Columns) -> _Cells:
     header_line, header, rows = table
     names = Counter(_plain(name) for name in header if name)
@@ -136,7 +169,7 @@ def _below(path: Path, table: _Table, roles: Columns) -> _Cells:
                 f"{path}:{line}: more cells than the header has names; "
                 "quote each cell that holds the separator, or name every column"
             )
-        if not any(row) or row == header:
+        if not any(row) or (row == header and header_line > 0):
             continue
         cells = row[:width] + [""] * (width - len(row))
         if _continues_header(path, table, line, cells, used):

@@ -38,7 +38,12 @@ def _pattern(split: Split) -> Any:
 
 def split_words(text: str, split: Split = "words") -> list[str]:
     """The words of the trimmed text, each with the whitespace before it."""
-    words: list[str] = _pattern(split).findall(text.strip())
+    return split_untrimmed(text.strip(), split)
+
+
+def split_untrimmed(text: str, split: Split) -> list[str]:
+    """The words of a piece of a longer text, which may begin with whitespace."""
+    words: list[str] = _pattern(split).findall(text)
     return words
 
 

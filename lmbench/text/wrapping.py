@@ -54,6 +54,16 @@ def paragraphs(lines: Iterable[str]) -> Iterator[str]:
             yield ("" if _is_unspaced(paragraph) else " ").join(paragraph)
 
 
+def gap_between(before: str, after: str) -> str:
+    """A space, but for the start of a text and for Chinese and Japanese, which have none."""
+    if not before:
+        return ""
+    touching = before[-1], after[0]
+    wide = all(unicodedata.east_asian_width(each) in {"W", "F"} for each in touching)
+    korean = any(unicodedata.name(each, "").startswith("HANGUL") for each in touching)
+    return "" if wide and not korean else " "
+
+
 def _is_unspaced(paragraph: Sequence[str]) -> bool:
     """Chinese and Japanese prose has no spaces, so its line breaks stand for none."""
     first = paragraph[0]

@@ -1,77 +1,74 @@
-"""Minimal pairs from the user's own files."""
+"""Minimal pairs from the user's own files: a row a pair, or alternating lines."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
-from itertools import pairwise
 from pathlib import Path
+from typing import Literal
 
-from lmbench.api import (
-    ALL,
-    Episode,
-    InputError,
-    Setting,
-    Slice,
-    TaskSpec,
-    hookimpl,
-    option,
-    required,
-)
-from lmbench.kinds import Pair, Pairs
-from lmbench.text import TABLE_SUFFIXES, Record, check_labels, files_in, read_records, uncompressed
+from lmbench.api import Episode, InputError, Setting, Slice, TaskSpec, hookimpl, option
+from lmbench.kinds import Choice
+from lmbench.text import Place, Record, read_texts
+from lmbench_tasks import stimuli
 
 GOOD = ("sentence_good", "good", "good_sentence", "grammatical", "acceptable")
 BAD = ("sentence_bad", "bad", "bad_sentence", "ungrammatical", "unacceptable")
-PARADIGM = ("paradigm", "uid")
+HINT = (
+    "name the columns with pairs:PATH,good=NAME,bad=NAME. For alternating lines, give first=good "
+    "or first=bad; for a row a sentence, use the task choices"
+)
 
 
 @dataclass(frozen=True)
-class Options:
-    path: Path = required("a JSONL, CSV, TSV or XLSX file of pairs, or a folder of them")
+class Options(stimuli.Options):
     good: str | None = option(None, "the column of acceptable sentences (sentence_good, good)")
     bad: str | None = option(None, "the column of unacceptable sentences (sentence_bad, bad)")
-    paradigm: str | None = option(None, "the column to slice by (paradigm, UID, the file's name)")
-    sheet: str | None = option(None, "the sheet of a workbook (the one that has the columns)")
-    encoding: str | None = option(None, "the files' encoding, such as cp1252 or gbk (UTF-8)")
+    first: Literal["good", "bad"] | None = option(None, "read alternating lines, this one first")
+
+    def __post_init__(self) -> None:
+        columns = self.good, self.bad, self.paradigm, self.by, self.context, self.sheet
+        if self.first and (any(columns) or not isinstance(self.path, Path)):
+            raise InputError("first= reads the lines of a file, which have no columns")
+        if not (self.header or self.first or (self.good and self.bad)):
+            raise InputError("with header=false, give the numbers of the columns: good=1,bad=2")
 
 
-def read_pairs(options: Options) -> Iterator[tuple[str, Record]]:
-    """Each row with its paradigm."""
+def read_pairs(options: Options) -> Iterator[stimuli.Row]:
+    if options.first:
+        return _alternating(options)
     needed = {
         "good": [options.good] if options.good else GOOD,
         "bad": [options.bad] if options.bad else BAD,
-    } | ({"paradigm": [options.paradigm]} if options.paradigm else {})
-    optional = {"paradigm": PARADIGM, "phenomenon": ["linguistics_term"]}
-    hint = "name the columns with pairs:PATH,good=NAME,bad=NAME"
-    for file in files_in(options.path, TABLE_SUFFIXES):
-        name = file.relative_to(options.path) if options.path.is_dir() else Path(file.name)
-        stem = uncompressed(name).with_suffix("").as_posix()
-        records = read_records(
-            file, needed, optional, hint=hint, encoding=options.encoding, sheet=options.sheet
-        )
-        _refuse_headings(records)
-        for record in records:
-            yield record["paradigm"] or stem, record
+    }
+    return stimuli.read_rows(options, needed, {"phenomenon": ["linguistics_term"]}, HINT)
 
 
-def _refuse_headings(records: Sequence[Record]) -> None:
-    """Merged cells, saved as CSV, leave each label on the first row of its group alone."""
-    labels = [record["paradigm"] for record in records if record["paradigm"]]
-    gaps = [row for above, row in pairwise(records) if above["paradigm"] and not row["paradigm"]]
-    if len(gaps) > 1 and len(set(labels)) == len(labels):
-        file, line = gaps[0].place
-        raise InputError(
-            f"{file}:{line}: the paradigm is empty, and {labels[0]!r} and the others each stand "
-            "once, like headings; repeat each label in all of its rows"
-        )
+def _alternating(options: Options) -> Iterator[stimuli.Row]:
+    roles = ("good", "bad") if options.first == "good" else ("bad", "good")
+    columns = {role: role for role in roles}
+    for name, file in stimuli.sources(options.path, [".txt"]):
+        assert isinstance(file, Path)
+        lines = list(read_texts(file, options.encoding))
+        if not lines:
+            raise InputError(f"{file}:1: there is no text")
+        if len(lines) % 2:
+            last_line, _ = lines[-1]
+            raise InputError(f"{file}:{last_line}: the number of sentences is odd")
+        for (line, first), (_, second) in zip(lines[::2], lines[1::2], strict=True):
+            cells = dict(zip(roles, (first, second), strict=True))
+            yield name, Record(cells, columns, Place(file, line))
+
+
+def as_choice(record: Record, slices: tuple[Slice, ...]) -> Choice:
+    texts = record["good"], record["bad"]
+    contexts = (record["context"],) * 2 if record["context"] else ()
+    cells = (record.others("good", "bad", "context"),) * 2
+    return Choice(texts, (True, False), slices, record.place, contexts, cells)
 
 
 def episodes(options: Options, setting: Setting) -> list[Episode]:
-    slices = cache(lambda paradigm: (ALL, Slice.of(paradigm=paradigm)))
     rows = list(read_pairs(options))
-    check_labels("paradigm", ((name, row.place) for name, row in rows))
-    pairs = [Pair(row["good"], row["bad"], slices(name), row.place) for name, row in rows]
-    return [Episode([Pairs(pairs, setting.split)])]
+    choices = map(as_choice, (record for _, record in rows), stimuli.slices_of(rows, options))
+    return stimuli.episodes(choices, options, setting)
 
 
 @hookimpl

@@ -10,6 +10,7 @@ import numpy as np
 from lmbench.api import (
     ALL,
     Episode,
+    ItemRows,
     Measurement,
     Metric,
     Requests,
@@ -22,6 +23,7 @@ from lmbench.api import (
     option,
     required,
 )
+from lmbench.kinds import score_columns
 from lmbench.text import Flags, Floats, Ints, NgramCounts, Texts, TextUnit, read_corpus
 
 METRICS = (
@@ -63,7 +65,7 @@ class RunningText:
         logprobs, every = scores.logprobs, np.ones(len(ids.values), bool)
         # The end of a line is one byte, its newline.
         sizes = np.array([len(word.encode()) or 1 for word in self.texts.lexicon])[ids.values]
-        unknown = ~every if scores.unknown is None else scores.unknown
+        unknown = scores.unknown_flags
         whole = self._mean(ALL, "perplexity", logprobs, every)
         by_word = self._by_word(logprobs, ~unknown)
         if model.vocabulary is None and not unknown.any():
@@ -78,7 +80,14 @@ class RunningText:
             tallies.append(self._mean(ALL, "perplexity_token", logprobs, each))
         tallies += [self._mean(ALL, "bits_per_byte", logprobs, sizes), *self._by_order(logprobs)]
         counts = {"lines": len(ids), "words": len(ids.values) - len(ids), "bytes": int(sizes.sum())}
-        return Measurement(tallies, counts | {"tokens": scores.tokens or len(ids.values)})
+        counts["tokens"] = scores.tokens or len(ids.values)
+        judged = {"outcome": whole.values, "weight": ids.lengths}
+        return Measurement(tallies, counts, {**score_columns(self.requests, scores), **judged})
+
+    def rows(self) -> ItemRows:
+        return ItemRows(
+            np.arange(len(self.texts)), [(ALL,)] * len(self.texts), {"text": list(self)}
+        )
 
     def _mean(
         self, part: Slice, metric: str, values: Floats | Flags, units: Flags | Ints | Floats

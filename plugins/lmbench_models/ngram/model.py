@@ -4,15 +4,15 @@ log p(w | h) = logprob[h w]                                  if the n-gram h w i
              = backoff[h] + log p(w | h less its first word)  if not
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from types import ModuleType
 from typing import Any, Self
 
 import numpy as np
 
-from lmbench.api import InputError, Requests, Scores, State
-from lmbench.kinds import credit
+from lmbench.api import Distribution, InputError, Requests, Scores, State
+from lmbench.kinds import TIE, credit
 from lmbench.text import Floats, Ints, Vocabulary, extend_ngrams, find_ngrams, stream
 
 MAX_ORDER = 32
@@ -59,7 +59,8 @@ class BackoffModel:
         contexts, ngrams = self._ranks(words, at)
         logprobs = self._back_off(contexts, ngrams)
         top = self._top(contexts, words[at]) if requests.top else None
-        return Scores(logprobs, top, plain=logprobs)
+        distribution = self._distribution(contexts, words[at]) if requests.distribution else None
+        return Scores(logprobs, top, plain=logprobs, distribution=distribution)
 
     def _ranks(self, words: Ints, at: Ints) -> tuple[list[Any], list[Any]]:
         """By order, the ranks of the n-grams that end just before, and right at, these places."""
@@ -80,10 +81,32 @@ class BackoffModel:
         return self._to_numpy(result)
 
     def _top(self, contexts: list[Any], words: Ints) -> Floats:
-        """Score the whole vocabulary after each distinct context."""
-        columns = np.stack([np.zeros_like(words), *map(self._to_numpy, contexts)], 1)
+        top = np.empty(len(words))
+        for logprobs, targets, rows in self._next_words(contexts, len(words)):
+            top[targets] = credit(logprobs)[rows, words[targets]]
+        return top
+
+    def _distribution(self, contexts: list[Any], words: Ints) -> Distribution:
+        entropy, rank = np.empty((2, len(words)))
+        likeliest = np.empty(len(words), np.int64)
+        for logprobs, targets, rows in self._next_words(contexts, len(words)):
+            finite = np.where(np.isinf(logprobs), 0, logprobs)
+            entropy[targets] = -(np.exp(logprobs) * finite).sum(1)[rows]
+            likeliest[targets] = logprobs.argmax(1)[rows]
+            for target, row in zip(targets.tolist(), rows.tolist(), strict=True):
+                own = logprobs[row, words[target]]
+                rank[target] = 1 + np.count_nonzero(logprobs[row] > own + TIE)
+        return Distribution(entropy, rank, [self.vocabulary.words[n] for n in likeliest.tolist()])
+
+    def _next_words(self, contexts: list[Any], size: int) -> Iterator[tuple[Floats, Ints, Ints]]:
+        """Score the whole vocabulary after each distinct context, some contexts at a time.
+
+        It yields the matrix [context, word], the targets that have these contexts, and their rows.
+        """
+        columns = np.stack([np.zeros(size, np.int64), *map(self._to_numpy, contexts)], 1)
         distinct, which = np.unique(columns, axis=0, return_inverse=True)
-        top, step = np.empty(len(words)), max(CANDIDATES_AT_ONCE // self.start, 1)
+        by_context, step = np.argsort(which), max(CANDIDATES_AT_ONCE // self.start, 1)
+        sorted_contexts = which[by_context]
         for first in range(0, len(distinct), step):
             part = distinct[first : first + step]
             candidates = self._array(np.tile(np.arange(self.start), len(part)))
@@ -92,10 +115,9 @@ class BackoffModel:
                 extend_ngrams(keys, ranks, candidates, self.start + 1, self.xp)
                 for keys, ranks in zip(self.keys[1:], before, strict=True)
             ]
-            shares = credit(self._back_off(before, [candidates, *ngrams]).reshape(len(part), -1))
-            here = (which >= first) & (which < first + step)
-            top[here] = shares[which[here] - first, words[here]]
-        return top
+            logprobs = self._back_off(before, [candidates, *ngrams]).reshape(len(part), -1)
+            targets = by_context[slice(*np.searchsorted(sorted_contexts, [first, first + step]))]
+            yield logprobs, targets, which[targets] - first
 
     def _array(self, values: Ints) -> Any:
         return self.xp.asarray(values.astype(np.int64), device=self.device)

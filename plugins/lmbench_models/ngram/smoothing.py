@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from lmbench.api import Rows, Training
+from lmbench.api import NotApplicableError, Rows, Training
 from lmbench.text import Flags, Floats, Ints, NgramCounts
 from lmbench_models.ngram.model import BackoffModel
 
@@ -120,6 +120,8 @@ def good_turing(order: Order) -> tuple[Floats, Floats]:
 def estimate(training: Training, order: int, smoothing: Smoothing, delta: float) -> BackoffModel:
     counted = NgramCounts.of(training.rows.texts, order)
     vocabulary, levels = counted.vocabulary, counted.levels
+    if training.rows.labels is not None and len(training.rows.vocabulary) > len(vocabulary):
+        raise NotApplicableError("its labels never occur in the text, so no count can learn them")
     size, details = len(vocabulary), dict[str, Any]()
     methods: list[Callable[[Order], tuple[Floats, Floats]]]
     if smoothing == "interpolated":

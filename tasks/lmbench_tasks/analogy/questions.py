@@ -7,7 +7,16 @@ from typing import Self
 
 import numpy as np
 
-from lmbench.api import ALL, InputError, Measurement, NotApplicableError, Slice, Subject, Tally
+from lmbench.api import (
+    ALL,
+    InputError,
+    ItemRows,
+    Measurement,
+    NotApplicableError,
+    Slice,
+    Subject,
+    Tally,
+)
 from lmbench.kinds import credit, fingerprint, group
 from lmbench.text import Floats, Place, Words, check_labels, read_lines
 
@@ -86,4 +95,8 @@ class Questions:
                 Tally(section, "accuracy", right[asked], items=items, chance=float(chance))
             )
             tallies.append(Tally(section, "coverage", covered[rows].astype(float)))
-        return Measurement(tallies)
+        return Measurement(tallies, {}, {"outcome": np.where(covered, right, np.nan)})
+
+    def rows(self) -> ItemRows:
+        slices = [question.slices for question in self]
+        return ItemRows(np.arange(len(slices)), slices, {"text": list(map(str, self))})

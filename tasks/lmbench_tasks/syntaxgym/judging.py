@@ -3,13 +3,25 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
 
-from lmbench.api import ALL, Measurement, Requests, Slice, Subject, Tally
+from lmbench.api import (
+    ALL,
+    Columns,
+    ItemRows,
+    Measurement,
+    NotApplicableError,
+    Requests,
+    Slice,
+    Subject,
+    Tally,
+)
 from lmbench.kinds import fingerprint
 from lmbench.text import Place, Split, Texts
+from lmbench_tasks.syntaxgym.regions import Regions
 from lmbench_tasks.syntaxgym.suites import Item, Suite
 
 LEFT_OUT = {
@@ -54,7 +66,7 @@ class Suites:
 
     @cached_property
     def requests(self) -> Requests:
-        """A first word that no formula reads is context, so a model needs no start token for it."""
+        """For a model with no start token: a first word that no formula reads is context."""
         sentences, reads_first = [], []
         for file in self.files:
             for condition, is_read in file.suite.openings():
@@ -70,19 +82,47 @@ class Suites:
     def fingerprint(self) -> str:
         return fingerprint([file.suite for file in self.files])
 
+    def rows(self) -> ItemRows:
+        regions = self._regions.every
+        slices = [
+            (ALL, Slice.of(suite=file.suite.meta.name)) for file in self.files for _ in file.items
+        ]
+        columns: Columns = {
+            "condition": [region.condition for region in regions],
+            "region": [region.number for region in regions],
+            "text": [region.text for region in regions],
+        }
+        return ItemRows(np.array([region.item for region in regions]), slices, columns)
+
     def measure(self, model: Subject) -> Measurement:
-        per_word = np.zeros(len(self.requests.texts.ids.values))
-        per_word[self.requests.targets] = model.score(self.requests).logprobs
-        logprobs = iter(per_word.tolist())
-        tallies = []
+        try:
+            requests = Requests.whole(self.requests.texts)
+            scores = model.score(requests)
+        except NotApplicableError:
+            requests = self.requests
+            scores = model.score(requests)
+        columns = self._regions.columns(requests, scores)
+        values = iter(columns["region_bits"].tolist())
+        tallies, item_outcomes, item_weights = [], [], []
         for file, weight in zip(self.files, self._item_weights(), strict=True):
-            outcomes = [holds.astype(float) for holds in file.suite.judge(self.split, logprobs)]
+            outcomes = [holds.astype(float) for holds in file.suite.judge(values)]
             weights = np.full(len(file.items), weight)
             tallies.append(Tally(ALL, "accuracy", outcomes[0], weights, file.items))
             for number, holds in enumerate(outcomes, 1):
                 part = Slice.of(suite=file.suite.meta.name, prediction=number)
                 tallies.append(Tally(part, "accuracy", holds, items=file.items))
-        return Measurement(tallies)
+            item_outcomes += np.transpose(outcomes).tolist()
+            item_weights += weights.tolist()
+        items = [region.item for region in self._regions.every]
+        for number, by_item in enumerate(zip_longest(*item_outcomes, fillvalue=np.nan), 1):
+            name = "outcome" if number == 1 else f"outcome_{number}"
+            columns[name] = np.array(by_item)[items]
+        columns["weight"] = np.array(item_weights)[items]
+        return Measurement(tallies, {}, columns)
+
+    @cached_property
+    def _regions(self) -> Regions:
+        return Regions.of([file.suite for file in self.files], self.split)
 
     def _item_weights(self) -> list[float]:
         """For each suite, the weight of one item. The suites that count weigh the same in all.
