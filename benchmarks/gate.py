@@ -36,7 +36,7 @@ class InattentiveTransformer(Transformer):
     def __init__(self, options):
         super().__init__(options)
         for block in self.blocks:
-            block.attention.register_forward_hook(lambda module, inputs, output: 0 * output)
+            block.mixer.register_forward_hook(lambda module, inputs, output: 0 * output)
 
 
 FAULTY = [

@@ -26,6 +26,14 @@ NEURAL = [
     *(f"transformer:positions={scheme}" for scheme in ("rope", "sinusoidal", "learned", "none")),
     "transformer:heads=1,layers=1,expansion=0,context=4,dropout=0.2",
 ]
+MIXERS = [
+    "linear-attention",
+    "mamba2",
+    "deltanet",
+    "deltanet:gated=true,negative=true",
+    "transformer:window=5,conv=3",
+    "hybrid",
+]
 
 
 def build(model, lines=None, split="whitespace", **settings):

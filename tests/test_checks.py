@@ -287,3 +287,15 @@ def test_a_pretrained_model_without_a_vocabulary_never_passes_as_normalised():
     verdict = normalisation(name, [tampering(lambda x, _: x / math.log(2))])
     assert verdict.status == "failed"
     assert "another base" in verdict.detail
+
+
+def test_a_check_is_skipped_where_the_model_does_not_apply():
+    class Declining:
+        @hookimpl(wrapper=True)
+        def lmbench_differentiable(self):
+            yield
+            raise lmbench.api.NotApplicableError("it is served from elsewhere")
+
+    verdicts = lmbench.check("uniform", plugins=[Declining()], examples=1)
+    [verdict] = [verdict for verdict in verdicts if verdict.check == "finite differences"]
+    assert (verdict.status, verdict.detail) == ("skipped", "it is served from elsewhere")

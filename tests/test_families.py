@@ -22,7 +22,8 @@ def test_the_conformance_kit_passes(name):
     skipped = {verdict.check for verdict in verdicts if verdict.status == "skipped"}
     assert all(verdict.status != "partial" for verdict in verdicts)
     assert not skipped & {"normalisation", "no look-ahead", "batch, order and padding"}
-    assert name not in NEURAL or skipped <= {"window", "CPU and GPU"}
+    assert name not in NEURAL or skipped <= {"window", "step-by-step reference", "CPU and GPU"}
+    assert not name.startswith("transformer") or "step-by-step reference" not in skipped
 
 
 @pytest.mark.parametrize(

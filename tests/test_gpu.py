@@ -9,14 +9,14 @@ import torch
 import lmbench
 from lmbench.neural import graphs
 from lmbench.testing import assert_conforms
-from support import NEURAL, NGRAMS, build, logprobs
+from support import MIXERS, NEURAL, NGRAMS, build, logprobs
 from test_ngram import zipf_lines
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 TASK = "copying:4,trained=6,steps=30,sets=20"
 
 
-@pytest.mark.parametrize("name", NGRAMS + NEURAL)
+@pytest.mark.parametrize("name", NGRAMS + NEURAL + MIXERS)
 def test_every_family_conforms_and_agrees_with_the_cpu(name):
     verdicts = assert_conforms(name, device="cuda", examples=10)
     assert (verdicts[-1].check, verdicts[-1].status) == ("CPU and GPU", "passed")
@@ -34,7 +34,7 @@ def test_a_model_trained_on_text_scores_alike_on_both(name, write, tmp_path):
     assert np.abs(cpu - gpu).max() < 1e-3
 
 
-@pytest.mark.parametrize("name", ["nnlm", "rnn", "lstm", "gru", "seq2seq", "transformer"])
+@pytest.mark.parametrize("name", ["nnlm", "rnn", "lstm", "gru", "seq2seq", "transformer", *MIXERS])
 def test_a_replayed_graph_trains_as_eager_steps_do(name, monkeypatch):
     [graphed] = lmbench.run(name, TASK, seeds=1, device="cuda").runs
     monkeypatch.setattr(graphs, "WARM_UP", -1)

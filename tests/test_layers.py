@@ -96,14 +96,14 @@ def transformer(body, xs, _):
 
     xs = [x + position(t) for t, x in enumerate(xs)]
     for block in body.blocks:
-        parts = [block.attention.project(block.norm(x)).view(3, heads, -1) for x in xs]
+        parts = [block.mixer.project(block.norm(x)).view(3, heads, -1) for x in xs]
         for t in range(len(xs)):
             mixed = []
             for head in range(heads):
                 query = turn(parts[t][0, head], t) / math.sqrt(width / heads)
                 scores = [query @ turn(parts[s][1, head], s) for s in range(t + 1)]
                 mixed.append(mix(scores, [parts[s][2, head] for s in range(t + 1)]))
-            xs[t] = xs[t] + block.attention.merge(torch.cat(mixed))
+            xs[t] = xs[t] + block.mixer.merge(torch.cat(mixed))
             xs[t] = xs[t] + block.feed_forward(xs[t])
     return [body.norm(x) for x in xs]
 

@@ -10,12 +10,19 @@ STEP, ABSOLUTE, RELATIVE = 1e-6, 1e-6, 1e-5
 LONG_TEXTS = 4
 
 
-def _gradients(specimen: Specimen, texts: list[Words]) -> tuple[Any, dict[str, Any]]:
-    """A float64 copy of the model on the CPU, and its parameters with their gradients set."""
+def module_copy(specimen: Specimen, texts: list[Words]) -> Any:
+    """A copy of the differentiable model: in float64 on the CPU, if it runs there."""
     built, requests = specimen.built, specimen.requests(texts)
     module = built.model.call("differentiable", model=built.built, requests=requests)
     require(module is not None, "its plugin does not implement lmbench_differentiable")
-    module = copy.deepcopy(module).cpu().double().eval()
+    module = copy.deepcopy(module)
+    # cuDNN differentiates a recurrent layer only in training mode.
+    return module.cpu().double().eval() if specimen.runs_on_cpu else module.train()
+
+
+def _gradients(specimen: Specimen, texts: list[Words]) -> tuple[Any, dict[str, Any]]:
+    """A copy of the model, and its parameters with their gradients set."""
+    module = module_copy(specimen, texts)
     module.zero_grad()
     module().backward()
     return module, dict(module.named_parameters())
@@ -40,6 +47,7 @@ def finite_differences_on_long_texts(specimen: Specimen) -> None:
 
 def _wrong_slopes(specimen: Specimen, text: Words, seed: int) -> dict[str, str]:
     """Each parameter whose gradient is wrong, with a message."""
+    require(specimen.runs_on_cpu, "it needs float64 on the CPU, which the model does not declare")
     module, parameters = _gradients(specimen, [text])
     import torch
 

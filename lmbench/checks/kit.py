@@ -7,7 +7,7 @@ from typing import Literal
 
 from lmbench.building.devices import choose_device
 from lmbench.building.naming import ModelLike, one_model
-from lmbench.checks import copies, gradients, normalisation, scores
+from lmbench.checks import copies, gradients, normalisation, references, scores
 from lmbench.checks.specimen import (
     TOLERANCE,
     Case,
@@ -20,7 +20,7 @@ from lmbench.checks.specimen import (
     require,
     show,
 )
-from lmbench.errors import InputError, explain
+from lmbench.errors import InputError, NotApplicableError, explain
 from lmbench.progress import track
 from lmbench.registry import Built
 
@@ -96,6 +96,7 @@ def _checks(specimen: Specimen, examples: int) -> dict[str, Callable[[], None]]:
         "window": lambda: search(scores.window),
         "finite differences": finite_differences,
         "every parameter learns": lambda: gradients.every_parameter_learns(specimen),
+        "step-by-step reference": lambda: references.fast_equals_plain(specimen),
         "same seed, same model": lambda: same_as(copies.retrained),
         "save and load": lambda: same_as(copies.reloaded),
         "CPU and GPU": lambda: same_as(copies.on_other_device, GPU_TOLERANCE),
@@ -108,7 +109,7 @@ def _attempt(perform: Callable[[], None], earlier: list[Verdict]) -> tuple[Statu
         for basic in earlier[:2]:
             require(basic.status != "failed", f"the check of {basic.check} failed")
         perform()
-    except CheckSkippedError as reason:
+    except (CheckSkippedError, NotApplicableError) as reason:
         return "skipped", str(reason)
     except CheckPartialError as gap:
         return "partial", str(gap)

@@ -77,6 +77,10 @@ class Specimen:
     def properties(self) -> Properties:
         return self.model.properties
 
+    @property
+    def runs_on_cpu(self) -> bool:
+        return "cpu" in self.model.spec.devices
+
     @cached_property
     def built(self) -> Built:
         return self.build(self.device)

@@ -59,7 +59,12 @@ def check(
 
 
 @app.command(cls=Command)
-def new(name: Annotated[str, Argument(help="The name of the model, and of its folder.")]) -> None:
+def new(
+    name: Annotated[str, Argument(help="The name of the model, and of its folder.")],
+    whole_network: Annotated[
+        bool, Option("--whole-network", help="Write all the layers, not only a sequence mixer.")
+    ] = False,
+) -> None:
     """Write a plugin package with a working model."""
-    path = lmbench.new(name)
+    path = lmbench.new(name, whole_network=whole_network)
     log.info("wrote %s; next: pip install -e ./%s && lmbench check %s", path, path, name)

@@ -119,3 +119,37 @@ class _Linear(torch.autograd.Function):
             _product(x.T, gradient.T).T if narrow else _product(gradient.T, x.contiguous().T)
         )
         return _product(gradient, weight.contiguous().T), by_weight, bias
+
+
+def causal_conv(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """A depthwise convolution of [batch, time, channels], by weights [channels, oldest first]."""
+    if x.is_cpu and x.dtype == weight.dtype:
+        convolved: Tensor = _CausalConv.apply(x, weight, bias)  # type: ignore[no-untyped-call]
+        return convolved
+    return _depthwise(x, weight, bias)[:, : x.shape[1]]
+
+
+def _depthwise(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """With zeros on both sides. As an image with its channels last, `x` needs no copy."""
+    channels, size = weight.shape
+    image, kernel = x[:, None].permute(0, 3, 1, 2), weight[:, None, None]
+    return functional.conv2d(image, kernel, bias, 1, (0, size - 1), 1, channels)[:, :, 0].mT
+
+
+class _CausalConv(torch.autograd.Function):
+    """On a CPU, torch's own backward pass of this convolution takes ten times its forward pass."""
+
+    @staticmethod
+    def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        context.save_for_backward(x, weight)
+        return _depthwise(x, weight, bias)[:, : x.shape[1]].contiguous()
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        x, weight = context.saved_tensors
+        time, size = x.shape[1], weight.shape[1]
+        by_input = _depthwise(gradient, weight.flip(1))[:, size - 1 :]
+        by_weight = torch.zeros_like(weight)
+        for lag in range(min(size, time)):
+            by_weight[:, -1 - lag] = (gradient[:, lag:] * x[:, : time - lag]).sum((0, 1))
+        return by_input, by_weight, gradient.sum((0, 1))

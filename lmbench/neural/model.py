@@ -19,6 +19,7 @@ from lmbench.api import (
 )
 from lmbench.api.options import option_values
 from lmbench.neural.batches import Pieces
+from lmbench.neural.declared import carried
 from lmbench.neural.kernels import exact
 from lmbench.neural.losses import Likelihood
 from lmbench.neural.network import Network
@@ -36,6 +37,8 @@ class NeuralModel:
     """The fixed number of words that the architecture reads, if it has one."""
     limit: int | None
     """The most words that it can read at once. A window slides over longer texts."""
+    longest: int | None = None
+    """The longest training row, or source of an encoder. A state that grows is measured on it."""
     steps: int = 0
     curve: list[tuple[int, float]] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)
@@ -96,20 +99,27 @@ class NeuralModel:
         vectors = self.network.embedding.detach().cpu().numpy()[ids]
         return np.where((ids == Vocabulary.UNKNOWN_ID)[:, None], np.nan, vectors)
 
+    @property
+    def parameters(self) -> int:
+        return sum(parameter.numel() for parameter in self.network.parameters())
+
     def describe(self) -> Description:
+        words = self.limit or self.longest
         return Description(
-            parameters=sum(parameter.numel() for parameter in self.network.parameters()),
+            parameters=self.parameters,
             steps=self.steps,
             options=option_values(self.options),
             curve=tuple(self.curve),
             details=self.details,
             layers=self.options.layers,
             learning_rate=self.options.lr,
+            state=None if words is None else carried(self.network.body, words),
         )
 
     def state(self) -> State:
         arrays = {name: value.cpu().numpy() for name, value in self.network.state_dict().items()}
-        return State(arrays, {"words": self.vocabulary.words, "steps": self.steps})
+        values = {"words": self.vocabulary.words, "steps": self.steps, "longest": self.longest}
+        return State(arrays, values)
 
     def restore(self, state: State, device: str) -> Self:
         try:
@@ -119,6 +129,7 @@ class NeuralModel:
             raise InputError(f"the weights do not fit the options and words: {cause}") from None
         self.network.to(device)
         self.steps = state.values["steps"]
+        self.longest = state.values.get("longest")
         return self
 
     def _sources(self, requests: Requests) -> Ints:

@@ -4,6 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
+from lmbench.neural.declared import undecayed
+
 MAX_NORM = 1.0
 SCALING_DEVICES = ("cpu", "cuda")
 """Where fused AdamW divides the gradients itself. On `mps`, older torch ignores `grad_scale`."""
@@ -15,6 +17,8 @@ class Optimiser:
     def __init__(self, module: nn.Module, decay: float) -> None:
         self.parameters = [p for p in module.parameters() if p.requires_grad]
         self.decay = decay
+        exempt = undecayed(module)
+        self.decays = [p.ndim > 1 and p not in exempt for p in self.parameters]
         self.means = [torch.zeros_like(p) for p in self.parameters]
         self.squares = [torch.zeros_like(p) for p in self.parameters]
         self.steps = [torch.zeros((), device=p.device) for p in self.parameters]
@@ -27,8 +31,8 @@ class Optimiser:
         scales_itself = loss.device.type in SCALING_DEVICES
         if not scales_itself:
             gradients = [gradient / excess for gradient in gradients]
-        for decay, is_matrix in (self.decay, True), (0.0, False):
-            group = [n for n, p in enumerate(self.parameters) if (p.ndim > 1) == is_matrix]
+        for decay, wanted in (self.decay, True), (0.0, False):
+            group = [n for n, decays in enumerate(self.decays) if decays == wanted]
             parameters, grads, means, squares, steps = (
                 [tensors[n] for n in group]
                 for tensors in (self.parameters, gradients, self.means, self.squares, self.steps)

@@ -39,6 +39,9 @@ def seeded(seed: int, device: str) -> Iterator[None]:
 
 def train(model: NeuralModel, training: Training) -> NeuralModel:
     network, options = model.network.to(training.device), model.options
+    rows = training.rows
+    sources = rows.sources if network.needs_source else None
+    model.longest = int((rows.texts.ids.lengths if sources is None else sources).max())
     if options.steps == 0:
         return model
     fit, dev = (

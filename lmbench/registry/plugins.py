@@ -3,7 +3,8 @@
 import hashlib
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import fields
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
@@ -12,6 +13,7 @@ from typing import Any
 import pluggy
 
 from lmbench.api import ModelSpec, TaskSpec, hooks
+from lmbench.api.options import build_options, parse_spec
 from lmbench.errors import InputError, PluginError, explain, file_errors, unknown
 
 Spec = ModelSpec[Any] | TaskSpec[Any]
@@ -27,6 +29,7 @@ class Registry:
             kind: defaultdict(list) for kind in ("model", "task")
         }
         self._sources: dict[str, Path | None] = {}
+        self._composites: dict[int, object] = {}
         self.broken: dict[str, str] = {}
         for point in entry_points(group="lmbench"):
             try:
@@ -61,10 +64,12 @@ class Registry:
     def sources(self, kind: str, name: str) -> list[Path | None]:
         """The code behind a model or task, wrappers included. None stands for a loose object."""
         _, owner = self.find(kind, name.lower())
+        is_composite = owner in self._composites.values()
         return [
             self._sources[label]
             for label, plugin in self._manager.list_name_plugin()
             if plugin is owner
+            or (is_composite and getattr(plugin, "mixer", None))
             or any(i.wrapper or i.hookwrapper for i in self._hooks_of(plugin).values())
         ]
 
@@ -108,9 +113,23 @@ class Registry:
             if hasattr(type(member), "lmbench_models")
         }
         self._sources |= dict.fromkeys(parts, source)
-        has_hooks = [self._register(part, label) for label, part in parts.items()]
+        has_hooks = [self._register(self._bound(part), label) for label, part in parts.items()]
         if not any(has_hooks):
             raise PluginError("it implements no lmbench hook; mark each one with @hookimpl")
+
+    def _bound(self, plugin: Any) -> object:
+        """A plugin that is made of other models, as `hybrid` is, gets a way to find them."""
+        if not hasattr(type(plugin), "with_models"):
+            return plugin
+        return self._composites.setdefault(id(plugin), plugin.with_models(self._find_model))
+
+    def _find_model(self, text: str, defaults: Mapping[str, object]) -> tuple[object, Any]:
+        """The plugin and the options of `NAME[:ARG,...]`. It takes the defaults that it knows."""
+        name, arguments = parse_spec(text)
+        spec, plugin = self.find("model", name)
+        names = {field.name for field in fields(spec.options)}
+        known = {key: value for key, value in defaults.items() if key in names}
+        return plugin, build_options(spec.options, known | arguments)
 
     def _register(self, plugin: object, name: str) -> bool:
         if self._manager.is_registered(plugin):

@@ -10,8 +10,11 @@ from lmbench.errors import InputError
 from lmbench.files import check_writable, replacing
 
 
-def new(name: str, folder: str | Path = ".") -> Path:
-    """Write the package of a model called `name` into a new folder of that name."""
+def new(name: str, folder: str | Path = ".", *, whole_network: bool = False) -> Path:
+    """Write the package of a model called `name` into a new folder of that name.
+
+    The model is a sequence mixer in `neural.Stack`, or else a whole network.
+    """
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*", name):
         raise InputError(f"{name!r} cannot name a model: use letters, digits and hyphens")
     path, package = Path(folder, name), f"lmbench_{name.lower().replace('-', '_')}"
@@ -21,16 +24,19 @@ def new(name: str, folder: str | Path = ".") -> Path:
     if path.exists():
         raise InputError(f"{path}: it exists already")
     check_writable(path)
+    kind = "network" if whole_network else "mixer"
     layout = {
         "pyproject.toml": "pyproject.toml",
         "README.md": "README.md",
-        "plugin.py": f"{package}/__init__.py",
-        "network.py": f"{package}/network.py",
+        f"{kind}_plugin.py": f"{package}/__init__.py",
+        f"{kind}.py": f"{package}/{kind}.py",
         "test.py": f"tests/test_{package}.py",
     }
     with replacing(path) as draft:
         for template, target in layout.items():
             text = Template(files(__name__).joinpath(f"{template}.template").read_text("utf-8"))
             (draft / target).parent.mkdir(parents=True, exist_ok=True)
-            (draft / target).write_text(text.substitute(name=name, package=package), "utf-8")
+            (draft / target).write_text(
+                text.substitute(name=name, package=package, kind=kind), "utf-8"
+            )
     return path

@@ -16,6 +16,6 @@ nnlm = neural.Family(
     "Bengio's feed-forward network over a window of embeddings",
     f"{__name__}.network:NNLM",
     Options,
-    defaults=lambda options, training: {"lr": 3e-3 if training.budget else 1e-3},
+    defaults=neural.rates(probes=3e-3, text=1e-3),
     window=lambda options: options.window,
 )

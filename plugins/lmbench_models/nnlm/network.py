@@ -10,7 +10,7 @@ from lmbench_models.nnlm import Options
 class NNLM(nn.Module):
     def __init__(self, options: Options) -> None:
         super().__init__()
-        self.window = options.window
+        self.window, self.width = options.window, options.width
         sizes = [options.window * options.width, *[options.width] * (options.layers - 1)]
         self.hidden = nn.ModuleList(nn.Linear(size, options.width) for size in sizes)
 
@@ -21,3 +21,6 @@ class NNLM(nn.Module):
         for layer in self.hidden:
             h = layer(h).tanh()
         return h
+
+    def carries(self, words: int) -> int:
+        return (self.window - 1) * self.width

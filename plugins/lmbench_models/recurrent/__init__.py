@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from lmbench import neural
-from lmbench.api import Training, option
+from lmbench.api import option
 
 
 @dataclass(frozen=True)
@@ -12,16 +12,12 @@ class RNNOptions(neural.Options):
     activation: Literal["tanh", "relu"] = option("tanh", "the nonlinearity")
 
 
-def _gentle_rate(options: RNNOptions, training: Training) -> dict[str, float]:
-    return {"lr": 3e-3 if training.budget else 1e-3}
-
-
 rnn = neural.Family(
     "rnn",
     "Elman's recurrent network",
     f"{__name__}.networks:RNN",
     RNNOptions,
-    _gentle_rate,
+    neural.rates(probes=3e-3, text=1e-3),
     recurrent=True,
 )
 lstm: neural.Family[neural.Options] = neural.Family(

@@ -22,6 +22,10 @@ class Recurrent(nn.Module):
         states: Tensor = self.layers(x)[0]  # [batch, time, width]
         return states
 
+    def carries(self, words: int) -> int:
+        vectors = 2 if isinstance(self.layers, nn.LSTM) else 1
+        return vectors * self.layers.num_layers * self.width
+
     def start_open(self, gate: int) -> None:
         """Bias the gate that keeps the state, so that gradients reach far back from the start."""
         with torch.no_grad():

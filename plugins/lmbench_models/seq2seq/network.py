@@ -59,6 +59,11 @@ class EncoderDecoder(nn.Module):
             context = self.attention(h, e, time[: e.shape[1]] <= split)
         return _at(self.combine(torch.cat([h, context], -1)).tanh(), time - split)
 
+    def carries(self, words: int) -> int:
+        """The decoder's h and c, and the fixed vector or, with attention, every e_j."""
+        encoded = 1 if self.attention is None else 1 + words
+        return (2 * self.decoder.num_layers + encoded) * self.decoder.hidden_size
+
 
 def _at(x: Tensor, positions: Tensor) -> Tensor:
     """x[row, position], with positions outside the row moved to its ends."""

@@ -4,24 +4,29 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from lmbench import neural
-from lmbench.api import InputError, Training, option
+from lmbench.api import Training, option
 
 
 @dataclass(frozen=True)
-class Options(neural.Options):
-    layers: int = option(2, "number of layers", 1, 64)
-    heads: int = option(4, "attention heads in a layer", 1, 256)
+class Options(neural.StackOptions):
     positions: Literal["rope", "sinusoidal", "learned", "none"] = option("rope", "position scheme")
-    expansion: int = option(2, "width of the feed-forward layer, in widths; 0 leaves it out", 0, 16)
     init: Literal["structured", "random"] = option(
         "random", "how attention starts; structured, with rope and two layers, is made for look-ups"
     )
+    window: int | None = option(
+        None, "words that a layer attends to, the present one included (all)", 1, 65536
+    )
+    conv: int = option(0, "words in a convolution on queries, keys and values; 0 for none", 0, 64)
 
     def __post_init__(self) -> None:
-        unit = self.heads * (2 if self.positions == "rope" else 1)
-        if (self.width or 64) % unit:
-            rope = ", twice the heads, as RoPE turns pairs" if unit > self.heads else ", the heads"
-            raise InputError(f"width {self.width or 64} must be a multiple of {unit}{rope}")
+        if self.positions == "rope":
+            self.require_multiple(2 * self.heads, "twice the heads, as RoPE turns pairs")
+        super().__post_init__()
+
+    @property
+    def is_plain_stack(self) -> bool:
+        """Whether the attention layers are all that it adds to the skeleton."""
+        return self.positions in ("rope", "none") and self.init == "random"
 
 
 def _defaults(options: Options, training: Training) -> dict[str, Any]:
@@ -38,4 +43,5 @@ transformer = neural.Family(
     f"{__name__}.network:Transformer",
     Options,
     _defaults,
+    mixer=f"{__name__}.network:Attention",
 )

@@ -1,17 +1,19 @@
 """Vaswani et al. 2017, as a decoder with the normalisation before each sublayer.
 
-x = x + Attention(LayerNorm(x))
-x = x + W_2 gelu(W_1 LayerNorm(x))
+Its mixer is attention, and the rest of each layer is `neural.Stack`'s.
 """
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from lmbench import neural
 from lmbench_models.transformer import Options
 
 NEARBY = 13.5
 """How much `Attention.start_nearby` adds to a word's score for itself."""
+SMALLEST_BLOCK = 32
+"""Blocks of a sliding window hold at least so many words, as smaller products are slow."""
 
 
 def frequencies(size: int, like: Tensor) -> Tensor:
@@ -31,25 +33,70 @@ def rotate(x: Tensor, turns: Tensor) -> Tensor:
     return torch.view_as_real(pairs * turns).flatten(-2)
 
 
+def attend_within(q: Tensor, k: Tensor, v: Tensor, window: int) -> Tensor:
+    """Attention to the last `window` words. A block of queries needs two blocks of keys."""
+    time, size = q.shape[2], max(window, SMALLEST_BLOCK)
+    padding = -time % size
+    blocks = (time + padding) // size
+    queries = functional.pad(q, (0, 0, 0, padding)).flatten(0, 1).unflatten(1, (blocks, size))
+
+    def with_previous(x: Tensor) -> Tensor:
+        padded = functional.pad(x, (0, 0, size, padding)).flatten(0, 1).unflatten(1, (-1, size))
+        return torch.cat([padded[:, :-1], padded[:, 1:]], 2)  # [batch * head, block, word, size]
+
+    starts = size * torch.arange(blocks, device=q.device)[None, :, None, None]
+    query_at = starts + torch.arange(size, device=q.device)[:, None]
+    key_at = starts + torch.arange(-size, size, device=q.device)
+    seen = (key_at >= 0) & (key_at <= query_at) & (key_at > query_at - window)
+    keys, values = with_previous(k), with_previous(v)
+    mixed = functional.scaled_dot_product_attention(queries, keys, values, seen)
+    return mixed.reshape(*q.shape[:2], -1, v.shape[-1])[:, :, :time]
+
+
 class Attention(nn.Module):
     """For each head, softmax(Q K^T / sqrt(size)) V over the present and the past."""
 
     def __init__(self, options: Options) -> None:
         super().__init__()
-        self.heads = options.heads
+        self.heads, self.width, self.window = options.heads, options.width, options.window
+        self.rope = options.positions == "rope"
         self.project = nn.Linear(options.width, 3 * options.width)
+        self.conv = neural.CausalConv(3 * options.width, options.conv)
         self.merge = nn.Linear(options.width, options.width)
 
-    def forward(self, x: Tensor, turns: Tensor | None) -> Tensor:
-        projected = self.project(x).unflatten(-1, (3, self.heads, -1))
-        q, k, v = (
-            part.transpose(1, 2) for part in projected.unbind(2)
-        )  # [batch, head, time, size]
-        if turns is not None:
-            q, k = rotate(q, turns), rotate(k, turns)
-        mixed = functional.scaled_dot_product_attention(q, k, v, is_causal=True)
+    def forward(self, x: Tensor) -> Tensor:
+        q, k, v = self._heads(x)
+        if self.window is None or self.window >= x.shape[1]:
+            mixed = functional.scaled_dot_product_attention(q, k, v, is_causal=True)
+        else:
+            mixed = attend_within(q, k, v, self.window)
         merged: Tensor = self.merge(mixed.transpose(1, 2).flatten(2))
         return merged
+
+    def step_by_step(self, x: Tensor) -> Tensor:
+        q, k, v = self._heads(x)
+        outputs = []
+        for t, query in enumerate(q.split(1, 2)):
+            first = 0 if self.window is None else max(t + 1 - self.window, 0)
+            scores = query @ k[:, :, first : t + 1].mT / q.shape[-1] ** 0.5
+            outputs.append((scores.softmax(-1) @ v[:, :, first : t + 1]).flatten(1))
+        merged: Tensor = self.merge(torch.stack(outputs, 1))
+        return merged
+
+    def carries(self, words: int) -> int:
+        """The keys and values of the earlier words that the last word attends to."""
+        earlier = min(words, self.window or words) - 1
+        return 2 * self.width * earlier + self.conv.carries(words)
+
+    def _heads(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Queries, keys and values, each [batch, head, time, size]."""
+        projected = self.conv(self.project(x)).contiguous().unflatten(-1, (3, self.heads, -1))
+        q, k, v = (part.transpose(1, 2) for part in projected.unbind(2))
+        if not self.rope:
+            return q, k, v
+        theta = angles(x, q.shape[-1])
+        turns = torch.complex(theta.cos(), theta.sin())
+        return rotate(q, turns), rotate(k, turns), v
 
     def start_nearby(self) -> None:
         """Attend to the last few words.
@@ -75,33 +122,13 @@ class Attention(nn.Module):
         nn.init.orthogonal_(self.merge.weight)
 
 
-class Block(nn.Module):
+class Transformer(neural.Stack):
     def __init__(self, options: Options) -> None:
-        super().__init__()
-        width, inner = options.width, options.expansion * options.width
-        self.norm, self.attention = nn.LayerNorm(width), Attention(options)
-        self.dropout = nn.Dropout(options.dropout)
-        self.feed_forward = None
-        if inner:
-            self.feed_forward = nn.Sequential(
-                nn.LayerNorm(width), nn.Linear(width, inner), nn.GELU(), nn.Linear(inner, width)
-            )
-
-    def forward(self, x: Tensor, turns: Tensor | None) -> Tensor:
-        x = x.add(self.dropout(self.attention(self.norm(x), turns)))
-        if self.feed_forward is not None:
-            x = x.add(self.dropout(self.feed_forward(x)))
-        return x
-
-
-class Transformer(nn.Module):
-    def __init__(self, options: Options) -> None:
-        super().__init__()
-        self.options = options
-        if options.positions == "learned":
-            self.table = nn.Parameter(torch.randn(options.context or 0, options.width))
-        self.blocks = nn.ModuleList(Block(options) for _ in range(options.layers))
-        self.norm = nn.LayerNorm(options.width)
+        learned = options.positions == "learned"
+        table = nn.Parameter(torch.randn(options.context or 0, options.width)) if learned else None
+        super().__init__(options, Attention)
+        self.options, self.table = options, table
+        self.register_load_state_dict_pre_hook(_rename_attention)  # type: ignore[no-untyped-call]
         if options.init == "structured" and options.positions == "rope" and options.layers > 1:
             # A look-up takes one layer that gathers each word's neighbours and a later one that
             # matches them. Neither pays without the other, so random weights may never find them.
@@ -111,17 +138,15 @@ class Transformer(nn.Module):
                 attention.start_matching()
 
     def forward(self, x: Tensor) -> Tensor:  # [batch, time, width]
-        width, turns = self.options.width, None
-        match self.options.positions:
-            case "learned":
-                x = x + self.table[: x.shape[1]]
-            case "sinusoidal":
-                theta = angles(x, width)
-                x = x + torch.stack([theta.sin(), theta.cos()], -1).flatten(1)[:, :width]
-            case "rope":
-                theta = angles(x, width // self.options.heads)
-                turns = torch.complex(theta.cos(), theta.sin())
-        for block in self.blocks:
-            x = block(x, turns)
-        states: Tensor = self.norm(x)
-        return states
+        if self.table is not None:
+            x = x + self.table[: x.shape[1]]
+        if self.options.positions == "sinusoidal":
+            theta = angles(x, self.options.width)
+            x = x + torch.stack([theta.sin(), theta.cos()], -1).flatten(1)[:, : self.options.width]
+        return super().forward(x)
+
+
+def _rename_attention(module: nn.Module, weights: dict[str, Tensor], *_: object) -> None:
+    """Models that lmbench 0.1 saved call each block's mixer `attention`."""
+    for name in list(weights):
+        weights[name.replace(".attention.", ".mixer.")] = weights.pop(name)
