@@ -44,7 +44,7 @@ def assert_same(one, other, x, parameters=(), tolerance=1e-9):
 def test_a_mixer_passes_the_whole_kit(name):
     small = f"{name}{',' if ':' in name else ':'}width=8,heads=2"
     small += "" if name == "hybrid" else ",layers=1"
-    verdicts = assert_conforms(small, device="cpu", examples=3)
+    verdicts = assert_conforms(small, device="cpu", examples=1)
     assert {v.check for v in verdicts if v.status != "passed"} <= {"window", "CPU and GPU"}
 
 

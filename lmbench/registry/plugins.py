@@ -1,10 +1,12 @@
 """Loading plugins, so that a broken one is named and the rest still work."""
 
+import copyreg
 import hashlib
+import pkgutil
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import fields
+from dataclasses import MISSING, fields
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
@@ -194,4 +196,6 @@ def _load_file(path: Path) -> ModuleType:
     sys.modules[module.__name__] = module
     exec(compile(source, path, "exec"), vars(module))  # A plugin is code, named by the user.
     cloudpickle.register_pickle_by_value(module)
+    # Its options are sent too, and a worker knows a field without a default by this very object.
+    copyreg.pickle(type(MISSING), lambda _: (pkgutil.resolve_name, ("dataclasses:MISSING",)))
     return module
