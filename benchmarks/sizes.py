@@ -5,7 +5,10 @@ import sys
 
 from benchmarks.common import LMBENCH, command, corpus, show
 
-FAMILIES = ["uniform", "ngram", "nnlm", "rnn", "lstm", "gru", "seq2seq", "transformer"]
+FAMILIES = [
+    *("uniform", "ngram", "nnlm", "rnn", "lstm", "gru", "seq2seq", "transformer"),
+    *("linear-attention", "mamba2", "deltanet", "hybrid"),
+]
 API = """
 import json, sys, time, lmbench
 start = time.perf_counter()
