@@ -5,8 +5,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+NAMES = ["startup", "ngram", "score", "pretrained", "training", "mixers", "sizes", "gate"]
+
 misses = []
-for name in sys.argv[1:] or ["startup", "ngram", "pretrained", "training", "sizes", "gate"]:
+for name in sys.argv[1:] or NAMES:
     with tempfile.TemporaryDirectory() as folder:
         misses += importlib.import_module(f"benchmarks.{name}").main(Path(folder)) or []
 sys.exit("\n".join(misses) or None)

@@ -2,12 +2,14 @@
 
 import math
 
+import numpy as np
 import pandas
 import polars
 import pytest
 
 import lmbench
 from lmbench import InputError
+from lmbench.api import ModelSpec, NoOptions, Properties, Scores, TokenScores
 from test_probes import episodes
 
 TRAIN = "fire means hot\nsnow means cold\n" * 20 + "the the the\n" * 20
@@ -155,3 +157,24 @@ def test_a_data_frame_stands_in_for_a_file(library, tmp_path):
     assert [mistake.item for mistake in lmbench.mistakes(results)] == ["data frame:2"]
     with pytest.raises(InputError, match=r"lmbench\.task"):
         lmbench.run("uniform", frame)
+
+
+def test_a_token_that_begins_in_the_context_does_not_make_a_candidate_free(write):
+    class Merging:
+        """It has one token for 喜欢, which costs 5. Every other character costs 1."""
+
+        def score(self, requests):
+            costs = [
+                {"喜欢": 5.0}.get(
+                    "".join(words[n : n + 2]), float(words[n - 1 : n + 1] != ("喜", "欢"))
+                )
+                for words, given in zip(requests.texts, requests.context, strict=True)
+                for n in range(given, len(words))
+            ]
+            spanned = np.array(costs) == 0
+            tokens = TokenScores(1 - spanned, -np.array(costs)[~spanned], spanned)
+            return Scores(-np.array(costs), by_token=tokens)
+
+    model = ModelSpec("merging", "", NoOptions, lambda *_: Merging(), Properties(pretrained=True))
+    path = write("p.csv", "context,good,bad\n他喜,欢,爱")
+    assert lmbench.run(model, f"pairs:{path}").item_table()["logprob"].to_list() == [-4, -1]

@@ -227,6 +227,7 @@ def test_the_margin_lets_a_small_sure_drop_pass():
         (lambda run: setattr(run, "status", "pending"), "seed 0 is pending"),
         (lambda run: setattr(run, "status", "n/a"), "seed 0 is n/a"),
         (lambda run: run.metrics.update(accuracy=math.nan), "accuracy is NaN"),
+        (lambda run: setattr(run, "too_long", 1), "1 more items are too long"),
         (lambda run: run.slices.clear(), "accuracy is missing for level 0"),
     ],
 )

@@ -18,7 +18,7 @@ import numpy as np
 
 from lmbench.api import Metric
 from lmbench.building.recovering import ItemTexts
-from lmbench.comparison.pairing import check_comparable
+from lmbench.comparison.pairing import check_comparable, paired_runs
 from lmbench.comparison.samples import ROUNDING, Sample, samples
 from lmbench.comparison.statistics import over_items, over_runs
 from lmbench.errors import InputError
@@ -137,6 +137,9 @@ def _faults(old: Summary | None, now: Summary | None) -> Iterator[str]:
                 yield f"seed {run.seed}: {name} is NaN for {part or 'all'}"
     if old and now.done:
         yield from _lost_metrics(old, now)
+        for before, after in paired_runs(old.done, now.done)[:1]:
+            if after.too_long > before.too_long:
+                yield f"{after.too_long - before.too_long:,} more items are too long for it"
 
 
 def _lost_metrics(old: Summary, now: Summary) -> Iterator[str]:

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import repeat
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lmbench.api import ACCURACY, InputError, ItemRows, Measurement, Requests, Slice, Subject
 from lmbench.kinds.tallies import choose, fingerprint, score_columns, tally_slices
@@ -104,7 +105,7 @@ class Choices:
         )
 
     def measure(self, model: Subject) -> Measurement:
-        scored = score_columns(self.requests, model.score(self.requests))
+        scored = self._score(model)
         if self.score == "mean":
             scored["score"] = scored["logprob"] / np.maximum(scored["tokens"], 1)
         if self.score == "slor":
@@ -118,6 +119,30 @@ class Choices:
         tallies = tally_slices(self.choices, ACCURACY.name, outcomes, chances, self._shortcuts)
         ties = int(((outcomes > 0) & (outcomes < 1)).sum())
         return Measurement(tallies, {"ties": ties}, columns)
+
+    def _score(self, model: Subject) -> dict[str, NDArray[Any]]:
+        """A token that begins in the context would leave the start of its candidate unscored.
+
+        Such a candidate gets the log-probability of the whole text minus that of the context.
+        """
+        requests = self.requests
+        scores = model.score(requests)
+        scored = score_columns(requests, scores)
+        if scores.by_token is not None:
+            first_targets = np.cumsum(requests.lengths) - requests.lengths
+            merged = np.flatnonzero(scores.by_token.spanned[first_targets])
+            if len(merged):
+                texts = requests.texts.take(merged)
+                contexts = Texts(
+                    texts.lexicon, texts.ids.cut(texts.ids.starts, requests.context[merged])
+                )
+                whole, given = (
+                    each.totals(model.score(each).logprobs)
+                    for each in map(Requests.whole, (texts, contexts))
+                )
+                scored["logprob"][merged] = whole - given
+                scored["tokens"][merged] += 1
+        return scored
 
     @cached_property
     def _distinct(self) -> dict[tuple[str, str], int]:
