@@ -17,9 +17,9 @@ from lmbench.text import Ragged, Texts, split_words
 from support import build, logprobs
 
 transformers = pytest.importorskip("transformers")
-from lmbench_models.hf import speed  # noqa: E402
-from lmbench_models.hf.packing import Packed  # noqa: E402
-from lmbench_models.hf.trees import ancestry  # noqa: E402
+from lmbench.subword import architectures  # noqa: E402
+from lmbench.subword.packing import Packed  # noqa: E402
+from lmbench.subword.trees import ancestry  # noqa: E402
 from tiny import CAUSAL, MASKED, checkpoint  # noqa: E402
 
 TEXTS = [
@@ -60,15 +60,15 @@ def totals(model, texts):
 
 
 def test_every_architecture_with_a_fast_path_is_tested_here():
-    assert CAUSAL.keys() >= speed.TREE_TYPES
-    assert MASKED.keys() >= speed.ENCODER_TYPES
+    assert CAUSAL.keys() >= architectures.TREE_TYPES
+    assert MASKED.keys() >= architectures.ENCODER_TYPES
 
 
 @pytest.mark.parametrize("kind", CAUSAL)
 def test_scores_equal_the_plain_forward_pass(kind):
     path = checkpoint(kind)
     model = build(f"hf:{path}")
-    assert (model.description.details["kernels"] != "plain") == (kind in speed.TREE_TYPES)
+    assert (model.description.details["kernels"] != "plain") == (kind in architectures.TREE_TYPES)
     # The short ones fit within a sliding window, and the many ones are attended to in blocks.
     many = [f"the {a}{b}" for a in "abcdefghijklmnopqrst" for b in ("x dog", "y mat", "yz")]
     for texts in (
@@ -185,7 +185,7 @@ def test_top_choices_are_those_of_greedy_decoding():
 
 @pytest.mark.parametrize("kind", ["gpt2", "bloom"])
 def test_tokens_and_distributions_are_those_of_the_plain_pass(kind, monkeypatch):
-    monkeypatch.setattr("lmbench_models.hf.engine.CPU_COLUMNS", 50)
+    monkeypatch.setattr("lmbench.subword.speed.CPU_COLUMNS", 50)
     path, words = checkpoint(kind), ["the", " matrix", " do", "g", " run"]
     requests = Requests(Texts.of([words]), np.array([1]), whole_words=True, distribution=True)
     scores = build(f"hf:{path}").score(requests)
@@ -248,7 +248,7 @@ def test_batches_shrink_when_memory_runs_out():
         if sizes[-1] > 2:
             raise torch.OutOfMemoryError("CUDA out of memory")
 
-    model.built.engine.model.register_forward_pre_hook(scarce, with_kwargs=True)
+    model.built.scorer.engine.network.module.register_forward_pre_hook(scarce, with_kwargs=True)
     assert totals(model, TEXTS) == pytest.approx(roomy, abs=1e-4)
     assert sizes[0] > 2
 

@@ -1,5 +1,6 @@
 """Loading pretrained models: their kind, their length limits, and where their files are."""
 
+import shlex
 import shutil
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pytest
 import lmbench
 from lmbench import InputError
 from lmbench.api import Requests
+from lmbench.subword import wrap
 from lmbench.text import Texts
 from support import build, logprobs
 
@@ -75,7 +77,7 @@ def test_xlm_is_of_the_kind_that_its_config_says(causal):
 
 
 def test_the_trial_finds_a_slight_leak_in_any_module():
-    from lmbench_models.hf.causality import look_ahead, rounding
+    from lmbench.subword.causality import look_ahead, rounding
 
     table = torch.randn(10, 10, generator=torch.Generator().manual_seed(0))
 
@@ -173,3 +175,143 @@ def test_a_missing_folder_is_an_error(snapshot, monkeypatch, name):
     [spec] = hf.lmbench_models()
     with pytest.raises(InputError, match="there is no such folder"):
         spec.properties(hf.Options(name))
+
+
+TEXT = "the old dog"
+
+
+def total(model):
+    return logprobs(build(model), TEXT).sum()
+
+
+def test_a_subfolder_and_a_separate_tokenizer_are_read(snapshot, tmp_path):
+    other = checkpoint("llama")
+    expected = pytest.approx(chain(other, ids_of(TEXT)), abs=1e-4)
+    shutil.copytree(other, snapshot / "runs/step_20")
+    for name in "some/model", snapshot:
+        model = build(f"hf:{name},subfolder=runs/step_20")
+        assert (logprobs(model, TEXT).sum(), model.description.step) == (expected, 20)
+    assert build("hf:some/model,subfolder=runs/step_20").description.details["commit"] == COMMIT
+
+    bare = shutil.copytree(other, tmp_path / "bare", ignore=shutil.ignore_patterns("tokenizer*"))
+    with pytest.raises(InputError, match="tokenizer=NAME"):
+        build(f"hf:{bare}")
+    assert total(f"hf:{bare},tokenizer=some/model") == expected
+    with pytest.raises(InputError, match=r"there is no .*nowhere"):
+        build(f"hf:{bare},subfolder=nowhere")
+
+
+def test_the_step_is_the_trainers_or_the_revisions(snapshot):
+    assert build("hf:some/model").description.step is None
+    (snapshot / "trainer_state.json").write_text('{"global_step": 7}')
+    assert build(f"hf:{snapshot}").description.step == 7
+    (snapshot.parents[1] / "refs/step1000-tokens4B").write_text(COMMIT)
+    assert build("hf:some/model,revision=step1000-tokens4B").description.step == 1000
+
+
+@pytest.mark.parametrize(("target", "merged"), [("q_proj", True), ("embed_tokens", False)])
+def test_an_adapter_scores_as_peft_runs_it(tmp_path, target, merged):
+    peft = pytest.importorskip("peft")
+    base = shutil.copytree(variant("llama", tie_word_embeddings=True), tmp_path / "base")
+    config = peft.LoraConfig(
+        target_modules=[target], init_lora_weights=False, task_type="CAUSAL_LM"
+    )
+    adapted = peft.get_peft_model(transformers.AutoModelForCausalLM.from_pretrained(base), config)
+    adapted.save_pretrained(tmp_path / "adapter", save_embedding_layers=False)
+    ids = ids_of(TEXT)
+    rows = adapted.eval()(torch.tensor([ids])).logits[0].log_softmax(-1)
+    expected = pytest.approx(rows[range(len(ids) - 1), ids[1:]].sum().item(), abs=1e-4)
+    assert total(f"hf:{base}") != expected
+
+    name = f"hf:{tmp_path / 'adapter'}"
+    model = build(name)
+    assert logprobs(model, TEXT).sum() == expected
+    assert (model.description.details["kernels"] != "plain") == merged
+    assert lmbench.score(wrap(adapted, byte_level()), TEXT)[0].logprob == expected
+    (base / "config.json").touch()
+    assert build(name).properties.weights != model.properties.weights
+
+    base.rename(tmp_path / "moved")
+    with pytest.raises(InputError, match="base=NAME"):
+        build(name)
+    assert total(f"{name},base={tmp_path / 'moved'}") == expected
+    if merged:
+        with pytest.raises(InputError, match="missing adapter keys"):
+            build(f"{name},base={variant('llama', num_hidden_layers=3)}")
+    (tmp_path / "adapter/adapter_model.safetensors").rename(tmp_path / "adapter/adapter_model.bin")
+    with pytest.raises(InputError, match="never unpickles"):
+        build(f"{name},base={tmp_path / 'moved'}")
+
+
+def test_a_gguf_file_scores_as_the_checkpoint_it_was_made_from(tmp_path):
+    gguf = pytest.importorskip("gguf")
+    path = variant("qwen2", tie_word_embeddings=False)
+    network = transformers.AutoModelForCausalLM.from_pretrained(path)
+    writer = gguf.GGUFWriter(tmp_path / "tiny.gguf", "qwen2")
+    writer.add_block_count(2)
+    writer.add_context_length(128)
+    writer.add_embedding_length(32)
+    writer.add_feed_forward_length(48)
+    writer.add_head_count(4)
+    writer.add_head_count_kv(2)
+    writer.add_layer_norm_rms_eps(network.config.rms_norm_eps)
+    writer.add_rope_freq_base(10_000)
+    writer.add_vocab_size(network.config.vocab_size)
+    writer.add_tokenizer_model("gpt2")
+    writer.add_token_list(byte_level().convert_ids_to_tokens(range(network.config.vocab_size)))
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.QWEN2, 2)
+    for name, weights in network.state_dict().items():
+        writer.add_tensor(names.get_name(name, (".weight", ".bias")), weights.numpy())
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+
+    expected = pytest.approx(total(f"hf:{path}"), abs=1e-4)
+    for name in tmp_path / "tiny.gguf", f"{tmp_path},gguf=tiny.gguf":
+        model = build(f"hf:{name},tokenizer={path}")
+        assert logprobs(model, TEXT).sum() == expected
+    assert "GGUF" in model.description.notes[0]
+
+
+def test_the_line_that_converts_pickled_weights_works(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    path = checkpoint("gpt2")
+    folder = shutil.copytree(path, "pickled", ignore=shutil.ignore_patterns("*.safetensors"))
+    network = transformers.AutoModelForCausalLM.from_pretrained(path)
+    torch.save(network.state_dict(), "pickled/pytorch_model.bin")
+    with pytest.raises(InputError, match="never unpickles") as refusal:
+        build(f"hf:{folder}")
+    _, _, code = shlex.split(str(refusal.value).splitlines()[-1])
+    exec(code, {})
+    assert total("hf:./converted") == pytest.approx(chain(path, ids_of(TEXT)), abs=1e-4)
+
+
+@pytest.mark.parametrize("fast", [False, True])
+def test_the_output_layer_of_16_bit_weights_works_in_float32(fast):
+    path, ids = checkpoint("llama"), ids_of(TEXT)
+    model = build(f"hf:{path},dtype=bfloat16,fast={fast}")
+    network = transformers.AutoModelForCausalLM.from_pretrained(path, dtype=torch.bfloat16)
+    states = network.model(torch.tensor([ids[:-1]])).last_hidden_state[0]
+    exact = states.float() @ network.lm_head.weight.float().T
+    wide, narrow = (
+        logits.float().log_softmax(1)[range(len(ids) - 1), ids[1:]].tolist()
+        for logits in (exact, network.lm_head(states))
+    )
+    assert logprobs(model, TEXT) == pytest.approx(wide, abs=1e-4)
+    assert narrow != pytest.approx(wide, abs=1e-4)
+    assert "reduced precision" in model.description.notes[0]
+    assert not build(f"hf:{path}").description.notes
+
+
+def test_a_shifted_masked_model_is_read_at_the_position_before():
+    path, row = checkpoint("bert"), [*ids_of(TEXT), 1]
+    expected = [
+        forward(path, [*row[:at], 3, *row[at + 1 :]], masked=True)[at - 1, row[at]].item()
+        for at in range(1, len(row) - 1)
+    ]
+    model = build(f"hf:{path},shift=true")
+    assert logprobs(model, TEXT) == pytest.approx(expected, abs=1e-4)
+    assert model.description.convention["shift"]
+    with pytest.raises(InputError, match="is for a masked model"):
+        build(f"hf:{checkpoint('gpt2')},shift=true")

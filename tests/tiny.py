@@ -3,6 +3,7 @@
 import atexit
 import shutil
 import tempfile
+import types
 from functools import cache
 
 import tokenizers
@@ -121,3 +122,24 @@ def chain(folder, ids, given=1, **settings):
     """The log-probability of all but the first `given` tokens, under a causal network."""
     rows = forward(folder, ids[:-1], **settings)
     return rows[range(given - 1, len(ids) - 1), ids[given:]].sum().item()
+
+
+class Nano(torch.nn.Module):
+    """As in nanoGPT, it returns a tuple, and without targets only the last position's logits."""
+
+    def __init__(self, tokens, block_size=16):
+        super().__init__()
+        torch.manual_seed(0)
+        self.config = types.SimpleNamespace(block_size=block_size)
+        self.wte, self.wpe = torch.nn.Embedding(tokens, 16), torch.nn.Embedding(block_size, 16)
+        self.block = torch.nn.TransformerEncoderLayer(16, 2, 32, dropout=0.3, batch_first=True)
+        self.head = torch.nn.Linear(16, tokens)
+
+    def forward(self, idx, targets=None):
+        time = idx.shape[1]
+        mask = torch.ones(time, time, dtype=torch.bool).triu(1)
+        states = self.block(self.wte(idx) + self.wpe(torch.arange(time)), mask)
+        if targets is None:
+            return self.head(states[:, [-1]]), None
+        logits = self.head(states)
+        return logits, torch.nn.functional.cross_entropy(logits.flatten(0, 1), targets.flatten())

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
 
+from lmbench import subword
 from lmbench.api import ModelSpec, Requests, TaskSpec, hookimpl
 from lmbench.api.options import build_options
 from lmbench.errors import InputError
@@ -13,8 +14,15 @@ from lmbench.text import Frame
 
 T = TypeVar("T")
 
-ModelLike = str | ModelSpec[Any] | Family[Any] | Callable[[Any], Any]
-"""`NAME[:ARG,...]`, a spec, a neural family, or a function from options to a torch module."""
+ModelLike = (
+    str
+    | ModelSpec[Any]
+    | Family[Any]
+    | subword.Family[Any]
+    | subword.Wrapped
+    | Callable[[Any], Any]
+)
+"""`NAME[:ARG,...]`, a spec, a family, a wrapped network, or a function that makes a module."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +124,8 @@ def _name(given: ModelLike | TaskLike, plugins: list[object]) -> str:
         if not any(isinstance(plugin, _Loose) and plugin.spec is given for plugin in plugins):
             plugins.append(_Loose(given))
         return given.name
-    family = given if isinstance(given, Family) else _family(given, plugins)
+    plugin_types = (Family, subword.Family, subword.Wrapped)
+    family = given if isinstance(given, plugin_types) else _family(given, plugins)
     plugins.append(family)
     return family.name
 
@@ -126,6 +135,7 @@ def _family(body: Any, plugins: list[object]) -> Family[Any]:
     if not callable(body) or (hasattr(body, "state_dict") and not isinstance(body, type)):
         raise InputError(
             f"a {type(body).__name__} is not a model: give a name, a spec, "
+            "lmbench.subword.wrap(network, tokenizer), "
             "or a function that makes a torch module from its options"
         )
     stem = f"my-{getattr(body, '__name__', 'module').strip('<>')}"

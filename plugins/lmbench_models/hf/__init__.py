@@ -2,9 +2,10 @@
 
 import importlib.util
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from dataclasses import MISSING, dataclass
+from typing import TYPE_CHECKING, Literal, cast
 
+from lmbench import subword
 from lmbench.api import (
     Description,
     InputError,
@@ -15,34 +16,25 @@ from lmbench.api import (
     Training,
     hookimpl,
     option,
-    required,
 )
 from lmbench.text import Floats
 
 if TYPE_CHECKING:
-    from lmbench_models.hf.model import Pretrained
+    from lmbench_models.hf.loading import Pretrained
 
 
 @dataclass(frozen=True)
-class Options:
-    name: str = required("a name on the hub, or a folder")
+class Options(subword.Options):
+    name: str = option(
+        cast("str", MISSING), "a name on the hub, a folder or a .gguf file", main=True
+    )
     revision: str = option("main", "a branch, tag or commit")
+    subfolder: str = option("", "where in the repository or folder the checkpoint is")
+    gguf: str | None = option(None, "the GGUF file to read, in the repository or folder (none)")
+    tokenizer: str | None = option(None, "a name on the hub, or a folder (the checkpoint's own)")
+    base: str | None = option(None, "for a PEFT adapter, the model under it (the one it names)")
     dtype: Literal["float32", "bfloat16", "float16"] = option("float32", "precision")
-    leading_space: bool = option(False, "put a space before each text, as lm-eval's BLiMP does")
-    context: int | None = option(None, "tokens read at once (the model's limit, up to 2,048)", 8)
-    boundary: Literal["any", "space"] = option(
-        "any", "what ends a whole word (any whitespace or the end; only a space, as in minicons)"
-    )
-    masking: Literal["word", "token"] = option(
-        "word", "masked models: hide the rest of the word too, or one token only"
-    )
-    fast: bool = option(True, "use the fast paths where they are known to be exact")
     trust_remote_code: bool = option(False, "run code that comes with the model")
-    kind: Literal["auto", "causal", "masked"] = option(
-        "auto", "how to score a model that can be either"
-    )
-    start: str | None = option(None, "the token before each text, or none (the tokenizer's)")
-    end: str | None = option(None, "the token after each text, or none (the tokenizer's)")
 
 
 def _properties(options: Options) -> Properties:
@@ -69,9 +61,7 @@ def lmbench_models() -> list[ModelSpec[Options]]:
 
 @hookimpl
 def lmbench_score(model: "Pretrained", requests: Requests) -> Scores:
-    from lmbench_models.hf import causal, masked
-
-    return (masked.score if model.masked else causal.score)(model, requests)
+    return model.scorer.score(requests)
 
 
 @hookimpl
@@ -80,5 +70,5 @@ def lmbench_describe(model: "Pretrained") -> Description:
 
 
 @hookimpl
-def lmbench_vectors(model: "Pretrained", words: Sequence[str]) -> Floats:
-    return model.vectors(words)
+def lmbench_vectors(model: "Pretrained", words: Sequence[str]) -> Floats | None:
+    return model.scorer.vectors(words)

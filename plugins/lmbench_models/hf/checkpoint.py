@@ -1,7 +1,9 @@
 """Where a checkpoint's files are: in a folder, or at one commit on the hub."""
 
+import json
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +15,12 @@ from huggingface_hub.errors import LocalEntryNotFoundError, RemoteEntryNotFoundE
 from transformers.utils.hub import cached_file
 
 from lmbench.api import InputError
-from lmbench_models.hf import Options
+
+_IF_PRESENT: dict[str, Any] = {
+    "_raise_exceptions_for_missing_entries": False,
+    "_raise_exceptions_for_connection_errors": False,
+}
+_STEP = re.compile(r"(?:step|checkpoint)[-_]?(\d+)(?![\w.])")
 
 
 @contextmanager
@@ -46,27 +53,77 @@ class Checkpoint:
     source: str
     commit: str | None
     """A folder has none."""
+    revision: str
+    subfolder: str
+    gguf: str | None
     trust_remote_code: bool
 
     @classmethod
-    def find(cls, options: Options) -> Self:
-        name = options.name
-        folder = Path(name).expanduser()
-        if folder.is_dir():
-            return cls(str(folder), None, options.trust_remote_code)
-        if name.startswith((".", "/", "~")) or folder.is_absolute():
-            raise InputError("cannot be loaded: there is no such folder")
-        config_file = cached_file(name, "config.json", revision=options.revision)
-        if config_file is None:
-            raise InputError("cannot be loaded: it has no config.json")
-        commit = Path(config_file).parent.name  # The hub's cache has a folder for each commit.
-        return cls(name, commit, options.trust_remote_code)
+    def find(
+        cls,
+        name: str,
+        marks: Sequence[str],
+        *,
+        revision: str = "main",
+        subfolder: str = "",
+        gguf: str | None = None,
+        trust_remote_code: bool,
+    ) -> Self:
+        """On the hub, one of the files in `marks` must be there, or else the GGUF file."""
+        path = Path(name).expanduser()
+        if path.suffix == ".gguf" and not path.is_dir():
+            path, gguf = path.parent, path.name
+        if path.is_dir():
+            if not (wanted := path / subfolder / (gguf or "")).exists():
+                raise InputError(f"cannot be loaded: there is no {wanted}")
+            return cls(str(path / subfolder), None, "", "", gguf, trust_remote_code)
+        if name.startswith((".", "/", "~")) or path.is_absolute():
+            raise InputError(f"cannot be loaded: there is no such folder as {path}")
+
+        *optional, last = [gguf] if gguf else marks
+        where: dict[str, Any] = {"revision": revision, "subfolder": subfolder}
+        present = (cached_file(name, file, **where, **_IF_PRESENT) for file in optional)
+        found = next(filter(None, present), None) or cached_file(name, last, **where)
+        if found is None:
+            raise InputError(f"cannot be loaded: {name} has no {last}")
+        # The hub's cache has a folder for each commit.
+        commit = Path(found).parts[-1 - len(Path(subfolder, last).parts)]
+        return cls(name, commit, revision, subfolder, gguf, trust_remote_code)
+
+    @property
+    def identity(self) -> str:
+        """What changes when its files do."""
+        if self.commit:
+            return self.commit
+        files = sorted(filter(Path.is_file, Path(self.source).glob(self.gguf or "*")))
+        return repr([(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files])
+
+    @property
+    def step(self) -> int | None:
+        """From the state that the `Trainer` saves, or from a name such as `step1000`."""
+        if named := _STEP.search(self.revision):
+            return int(named[1])
+        step: int | None = self.read_json("trainer_state.json").get("global_step")
+        if step is None and (named := _STEP.search(self.subfolder or Path(self.source).name)):
+            return int(named[1])
+        return step
 
     def read(self, auto_class: Any, **settings: Any) -> Any:
         """The config, tokenizer or network that one of transformers' Auto classes finds here."""
         return auto_class.from_pretrained(
-            self.source, revision=self.commit, trust_remote_code=self.trust_remote_code, **settings
+            self.source,
+            revision=self.commit,
+            subfolder=self.subfolder,
+            trust_remote_code=self.trust_remote_code,
+            **({"gguf_file": self.gguf} if self.gguf else {}),
+            **settings,
         )
+
+    def read_json(self, file: str) -> dict[str, Any]:
+        """Empty if there is no such file."""
+        where: dict[str, Any] = {"revision": self.commit, "subfolder": self.subfolder}
+        path = cached_file(self.source, file, **where, **_IF_PRESENT)
+        return dict(json.loads(Path(path).read_bytes())) if path else {}
 
     def has_any(self, *files: str) -> bool:
         """Whether one of these exists. If only the hub can say and it does not, that is raised."""
@@ -75,7 +132,7 @@ class Checkpoint:
         unanswered = []
         for file in files:
             try:
-                hf_hub_download(self.source, file, revision=self.commit)
+                hf_hub_download(self.source, file, revision=self.commit, subfolder=self.subfolder)
                 return True
             except RemoteEntryNotFoundError:
                 continue

@@ -4,43 +4,32 @@ They are read from how the tokenizer encodes whitespace. Its decoder is no guide
 missing, or tidy away the space before a full stop.
 """
 
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 
 from lmbench.text import Flags
-from lmbench_models.hf.tokens import Tokenizer
-
-WHITESPACE = [char for char in map(chr, range(0x3001)) if char.isspace()]
 
 
-def find_boundaries(tokenizer: Tokenizer, *, only_space: bool) -> Flags | None:
+def word_openers(
+    backend: Any, spellings: Sequence[str], spaces: Sequence[str], never_text: Collection[int]
+) -> Flags | None:
     """A flag for each token, or None if the token after a word says nothing about its end.
 
     That is so where a word's last token carries a suffix such as `</w>`, where tokens are whole
     words, and where the tokens keep no trace of whitespace.
     """
-    backend = tokenizer.backend
     if getattr(backend.model, "end_of_word_suffix", None):
         return None
-    spellings = [backend.id_to_token(token) or "" for token in range(tokenizer.size)]
-    continuation = getattr(backend.model, "continuing_subword_prefix", None)
     if _encoded(backend, " "):
-        spaces = [" "] if only_space else WHITESPACE
         marks = tuple(mark for space in spaces for mark in _marks(backend, space))
-        flags = np.array([spelling.startswith(marks) for spelling in spellings])
-    elif continuation:
-        flags = np.zeros(tokenizer.size, bool)
-        flags[tokenizer.ordinary] = True
-        flags[list(tokenizer.unknown)] = True
-        flags &= [not spelling.startswith(continuation) for spelling in spellings]
-    else:
-        return None
-    if not flags.any():
-        return None
-    if not only_space:
-        flags[list(tokenizer.specials.end)] = True
-    return flags
+        return np.array([spelling.startswith(marks) for spelling in spellings])
+    if continuation := getattr(backend.model, "continuing_subword_prefix", None):
+        flags = np.array([bool(s) and not s.startswith(continuation) for s in spellings])
+        flags[[token for token in never_text if token < len(flags)]] = False
+        return flags
+    return None
 
 
 def _marks(backend: Any, space: str) -> list[str]:

@@ -5,48 +5,48 @@ By default the later pieces of its word are hidden with it, as they would give i
 """
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lmbench.api import NotApplicableError, Requests, Scores, track
+from lmbench.subword.questions import Answers, Questions
+from lmbench.subword.tokens import Tokens, enclose
 from lmbench.text import Ints, PrefixTree, Ragged, spans
-from lmbench_models.hf.engine import Answers, Questions
-from lmbench_models.hf.model import Pretrained
-from lmbench_models.hf.tokens import Tokens, enclose
-from lmbench_models.hf.words import by_word
+
+if TYPE_CHECKING:
+    from lmbench.subword.model import SubwordModel
 
 TOKENS_AT_ONCE = 2**21
 """A text is copied once for each of its tokens, so the copies are made in instalments."""
 
 
-def score(model: Pretrained, requests: Requests) -> Scores:
+def score(model: "SubwordModel", requests: Requests) -> Scores:
     if requests.end:
         raise NotApplicableError("a masked model gives no probability to a whole text")
     tokens, room = model.tokenizer.encode(requests.texts), _room(model)
-    scored = np.flatnonzero(np.isin(tokens.word, requests.targets))
+    scored = tokens.alignment.scored(requests)
     sizes = np.cumsum(np.minimum(tokens.ids.lengths, room)[tokens.ids.rows[scored]])
     parts = np.split(scored, np.flatnonzero(np.diff(sizes // TOKENS_AT_ONCE)) + 1)
-    units = (
-        tokens.word
-        if requests.joined is None
-        else np.cumsum(~requests.joined, dtype=np.int64)[tokens.word]
-    )
+    units = tokens.alignment.word
+    if requests.joined is not None:
+        units = np.cumsum(~requests.joined, dtype=np.int64)[units]
     by_part = [
         _read(model, requests, tokens, units, part) for part in track(parts, "masking", len(parts))
     ]
     answers = Answers(*np.concatenate(by_part, axis=1))
-    scores = by_word(requests, model.tokenizer, tokens, scored, answers)
+    scores = model.tokenizer.by_word(requests, tokens, answers)
     return replace(scores, windowed=tokens.ids.lengths > room)
 
 
-def _room(model: Pretrained) -> int:
+def _room(model: "SubwordModel") -> int:
     """How many tokens of a text fit between the start and end tokens."""
     specials = model.tokenizer.specials
     return model.context - len(specials.start) - len(specials.end)
 
 
 def _read(
-    model: Pretrained, requests: Requests, tokens: Tokens, units: Ints, scored: Ints
+    model: "SubwordModel", requests: Requests, tokens: Tokens, units: Ints, scored: Ints
 ) -> Answers:
     """Hide each scored token in turn. `units` numbers the unit that each token belongs to."""
     ids, specials, room = tokens.ids, model.tokenizer.specials, _room(model)
@@ -67,5 +67,7 @@ def _read(
     _, kept, which = np.unique(whole, return_index=True, return_inverse=True)
     distinct = rows.take(kept)
     places = distinct.starts[which] + len(specials.start) + scored - first
+    if model.options.shift:
+        places -= 1
     questions = Questions(places, ids.values[scored], requests.top, None, requests.distribution)
     return model.engine.ask(distinct, questions)

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from lmbench.api import InputError
-
-Ids = tuple[int, ...]
+from lmbench.subword.backends.base import Backend, Ids
+from lmbench.subword.options import Options
 
 NONE = "none"
 """The value of `start=` or `end=` that asks for no token."""
 _FILLER_NAME = re.compile("pad|unk|mask")
-_NO_TOKEN = 2**32 - 1
 
 
 @dataclass(frozen=True)
@@ -24,25 +23,26 @@ class SpecialTokens:
 
     @classmethod
     def of(
-        cls, tokenizer: Any, config: Any, *, masked: bool, start: str | None, end: str | None
+        cls, tokenizer: Backend, config: Any, size: int, options: Options, *, masked: bool
     ) -> Self:
-        """`start` and `end` are the user's choices. Without one, the first candidate is taken."""
+        """Where `options` names no token, the first candidate that the network has is taken."""
+        start, end = options.start, options.end
 
         def role(name: str) -> Ids:
             return _declared(tokenizer, name) or _configured(tokenizer, config, name)
 
         def choose(option: str, spelling: str | None, *candidates: Ids) -> Ids:
-            usable = [ids for ids in candidates if ids and max(ids) < config.vocab_size]
+            usable = [ids for ids in candidates if ids and max(ids) < size]
             if spelling is None:
                 return usable[0] if usable else ()
             if spelling.lower() == NONE:
                 return ()
-            token = tokenizer.backend_tokenizer.token_to_id(spelling)
-            if token is None or token >= config.vocab_size:
+            token = tokenizer.find(spelling)
+            if token is None or token >= size:
                 raise InputError(f"{option}={spelling} is not one of its tokens")
             return (token,)
 
-        before, after = _template(tokenizer.backend_tokenizer)
+        before, after = tokenizer.template
         bos, eos = role("bos"), role("eos")
         classifier, separator = _declared(tokenizer, "cls"), _declared(tokenizer, "sep")
         if masked:
@@ -64,35 +64,23 @@ class SpecialTokens:
         return cls(starts, ends, mask)
 
 
-def _template(backend: Any) -> tuple[Ids, Ids]:
-    """The tokens that the tokenizer itself puts before and after a text."""
-    backend.no_padding()
-    backend.no_truncation()
-    text = backend.encode("", add_special_tokens=False)
-    text.pad(1, pad_id=_NO_TOKEN)  # No real text is sure to have a token in every vocabulary.
-    ids = backend.post_process(text).ids
-    middle = ids.index(_NO_TOKEN)
-    return tuple(ids[:middle]), tuple(ids[middle + 1 :])
-
-
-def _declared(tokenizer: Any, role: str) -> Ids:
-    token = getattr(tokenizer, f"{role}_token_id", None)
+def _declared(tokenizer: Backend, role: str) -> Ids:
+    token = tokenizer.roles.get(role)
     return () if token is None else (token,)
 
 
-def _configured(tokenizer: Any, config: Any, role: str) -> Ids:
+def _configured(tokenizer: Backend, config: Any, role: str) -> Ids:
     """The config's id for a role, if it is a special token that is not meant for another.
 
     Configs keep the default ids of their architecture, which mean nothing in another tokenizer.
     """
     token = getattr(config, f"{role}_token_id", None)
-    added = tokenizer.added_tokens_decoder.get(token) if isinstance(token, int) else None
-    if token is None or added is None or not added.special:
+    if not isinstance(token, int) or token not in tokenizer.special:
         return ()
     # An id that someone has set may have a second role: Qwen starts and pads with one token.
     is_default = token == getattr(type(config), f"{role}_token_id", None)
-    is_filler = token in (tokenizer.pad_token_id, tokenizer.unk_token_id, tokenizer.mask_token_id)
-    named_for = _FILLER_NAME.search(added.content.lower())
+    is_filler = token in map(tokenizer.roles.get, ("pad", "unk", "mask"))
+    named_for = _FILLER_NAME.search(tokenizer.special[token].lower())
     if (named_for and named_for[0] != role) or (is_default and is_filler):
         return ()
     return (token,)

@@ -1,25 +1,28 @@
 """Scoring with a causal model: the start token, then every token given those before it."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lmbench.api import NotApplicableError, Requests, Scores
+from lmbench.subword.packing import Packed
+from lmbench.subword.positions import length_switches
+from lmbench.subword.questions import Answers, Questions
+from lmbench.subword.tokens import Tokens, enclose
 from lmbench.text import Flags, Ints, Ragged, Texts, Windows, open_ended, spans
-from lmbench_models.hf.engine import Answers, Questions
-from lmbench_models.hf.model import Pretrained
-from lmbench_models.hf.packing import Packed
-from lmbench_models.hf.tokens import Tokens, enclose
-from lmbench_models.hf.words import by_word
+
+if TYPE_CHECKING:
+    from lmbench.subword.model import SubwordModel
 
 LONG_ROW, SHORT_ROW, SHALLOW = 1024, 80, 32
 """Tokens in a row. Long rows repeat fewer prefixes, and pay if texts average below `SHALLOW`."""
 NO_JUNCTION = -1
 
 
-def score(model: Pretrained, requests: Requests) -> Scores:
+def score(model: "SubwordModel", requests: Requests) -> Scores:
     tokens, start = model.tokenizer.encode(requests.texts), model.tokenizer.specials.start
-    scored = np.flatnonzero(np.isin(tokens.word, requests.targets))
+    scored = tokens.alignment.scored(requests)
     if not start and (tokens.ids.positions[scored] == 0).any():
         raise NotApplicableError(
             "with start=none the first word of a text has no probability, and it is needed here"
@@ -28,7 +31,7 @@ def score(model: Pretrained, requests: Requests) -> Scores:
     # For each token, the index in `inputs.values` of the state that predicts it.
     states = inputs.starts[tokens.ids.rows] + len(start) + tokens.ids.positions - 1
 
-    boundaries = model.boundaries if requests.whole_words else None
+    boundaries = model.tokenizer.boundaries if requests.whole_words else None
     before = after = np.full(len(requests.targets), NO_JUNCTION)
     if boundaries is not None:
         before, after = _junctions(requests.texts, tokens, states, boundaries)
@@ -40,7 +43,7 @@ def score(model: Pretrained, requests: Requests) -> Scores:
     questions = Questions(places, asked, requests.top, boundaries, requests.distribution)
     answers = _read(model, inputs, questions)
     of_tokens = Answers(*(values[: len(scored)] for values in answers))
-    plain = by_word(requests, model.tokenizer, tokens, scored, of_tokens)
+    plain = model.tokenizer.by_word(requests, tokens, of_tokens)
     ends = np.append(0, answers.boundary[len(scored) :])  # The first stands for NO_JUNCTION.
     closing, opening = (ends[np.searchsorted(junctions, at, "right")] for at in (after, before))
 
@@ -67,8 +70,8 @@ def _junctions(texts: Texts, tokens: Tokens, states: Ints, boundaries: Flags) ->
     spaced[words.starts] |= tokens.leading_space
 
     # Only words in which a token starts have junctions.
-    first_tokens = np.flatnonzero(np.diff(tokens.word, prepend=-1))
-    owners = tokens.word[first_tokens]
+    first_tokens = np.flatnonzero(np.diff(tokens.alignment.word, prepend=-1))
+    owners = tokens.alignment.word[first_tokens]
     text_ids = ids.rows[first_tokens]
     opens = spaced[owners] & boundaries[ids.values[first_tokens]]
     opening = np.where(opens, states[first_tokens], NO_JUNCTION)
@@ -87,7 +90,7 @@ def _junctions(texts: Texts, tokens: Tokens, states: Ints, boundaries: Flags) ->
     return before, after
 
 
-def _read(model: Pretrained, inputs: Ragged, questions: Questions) -> Answers:
+def _read(model: "SubwordModel", inputs: Ragged, questions: Questions) -> Answers:
     """Answer the questions through windows, each of which opens with the start token."""
     wanted, which = np.unique(questions.places, return_inverse=True)
     windows = Windows.slide(inputs, wanted, model.context)
@@ -96,7 +99,7 @@ def _read(model: Pretrained, inputs: Ragged, questions: Questions) -> Answers:
         rows.values[rows.starts + position] = token
 
     answers = np.zeros((len(Answers._fields), len(places)))
-    groups = np.searchsorted(model.length_switches, rows.lengths)
+    groups = np.searchsorted(length_switches(model.engine.network.config), rows.lengths)
     for group in np.unique(groups):
         members = np.flatnonzero(groups == group)
         here = groups[rows.rows[places]] == group
@@ -107,11 +110,11 @@ def _read(model: Pretrained, inputs: Ragged, questions: Questions) -> Answers:
     return Answers(*answers)
 
 
-def _ask(model: Pretrained, rows: Ragged, questions: Questions) -> Answers:
+def _ask(model: "SubwordModel", rows: Ragged, questions: Questions) -> Answers:
     """Answer the questions, computing shared prefixes once where the network allows."""
     engine = model.engine
     # A mask of ours would override a sliding window, so trees are for texts that fit within it.
-    sliding = getattr(engine.model.config, "sliding_window", None) or model.context
+    sliding = getattr(engine.network.config, "sliding_window", None) or model.context
     trees = bool(engine.head) and rows.lengths.max() <= sliding
     shallow = len(rows.values) <= SHALLOW * len(rows) and engine.device.type == "cpu"
     packed = Packed.of(rows, (LONG_ROW if shallow else SHORT_ROW) if trees else 0)

@@ -1,77 +1,46 @@
 """Running a model: batches that size themselves, and the figures wanted from its logits."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from copy import copy
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
-from lmbench.api import track
-from lmbench.neural.kernels import exact, fast_linear, suits_onednn
+from lmbench.api import InputError, track
+from lmbench.neural.kernels import has_onednn
+from lmbench.subword.architectures import is_known
+from lmbench.subword.borrowing import borrowed, shadow
+from lmbench.subword.network import Network
+from lmbench.subword.positions import UNLIMITED, position_limit
+from lmbench.subword.questions import Answers, Questions
 from lmbench.text import Flags, Floats, Ints, Places, Ragged, batches_by_length
-from lmbench_models.hf import speed, trees
 
 BATCH_TOKENS = {"cpu": 2**10, "cuda": 2**14, "mps": 2**12}
-CPU_COLUMNS = 2**11
-"""Tokens of the vocabulary whose logits are taken at once, so that they stay in the cache."""
-GPU_COLUMNS = 2**14
-
-
-class Answers(NamedTuple):
-    """One value for each question. Those that were not asked for are 0."""
-
-    logprob: Floats
-    boundary: Floats
-    """The log-probability of all the boundary tokens."""
-    top: Floats
-    """1 for the likeliest token, and else 0."""
-    entropy: Floats
-    rank: Floats
-    likeliest: Floats
-    """The id of the likeliest token."""
-
-
-@dataclass(frozen=True, eq=False)
-class Questions:
-    """How likely is each token at its place, which is an index into the values of some rows?"""
-
-    places: Ints
-    tokens: Ints
-    top: bool = False
-    boundaries: Flags | None = None
-    """If given, the total probability of these tokens is wanted as well."""
-    distribution: bool = False
-    """Whether entropy, rank and the likeliest token are wanted."""
 
 
 class Engine:
-    def __init__(self, model: Any, *, masked: bool, fast: bool) -> None:
-        self.model, self.device = model, model.device
-        self.budget = BATCH_TOKENS[self.device.type]
-        head = model.get_output_embeddings()
-        self.size = model.config.get_text_config().vocab_size
+    """The fast paths work on a shadow of the network, with the weights that it has now."""
+
+    def __init__(self, network: Network, *, fast: bool, disposable: bool = False) -> None:
+        self.network, self.device = network, network.device
+        self.budget = BATCH_TOKENS.get(self.device.type, BATCH_TOKENS["cpu"])
         self.head: list[Callable[[Tensor], Tensor]] = []
         self.kernels = "plain"
-        known = speed.is_known(model)
+        with borrowed(network.module):
+            known = is_known(network.module)
+            twin = shadow(network.module) if fast and known and not disposable else network.module
         # Padding reaches the text in masked models that mix by convolution or Fourier transform.
-        self.may_pad = known or not masked
+        self.may_pad = known or not network.masked
         if fast and known:
-            columns = CPU_COLUMNS if head.weight.is_cpu else GPU_COLUMNS
-            parts = [slice(first, first + columns) for first in range(0, self.size, columns)]
-            self.head = [
-                fast_linear(head.weight[p], None if head.bias is None else head.bias[p])
-                for p in parts
-            ]
-            self.kernels = "onednn" if suits_onednn(head.weight) else "torch"
-            # With its output layer gone, the model's "logits" are the states that lead to it.
-            [path] = (name for name, module in model.named_modules() if module is head)
-            model.set_submodule(path, nn.Identity())
-            speed.pack_layers(model)
-            if model.can_generate():
-                model.set_attn_implementation(trees.ATTENTION)
+            from lmbench.subword.speed import accelerate
+
+            self.network = copy(network)
+            self.network.module = twin
+            self.head = accelerate(twin)
+            is_packed = self.device.type == "cpu" and network.dtype == torch.float32
+            self.kernels = "onednn" if is_packed and has_onednn() else "torch"
 
     def ask(self, rows: Ragged, questions: Questions, depths: Ragged | None = None) -> Answers:
         """With `depths`, each row is a tree in depth-first order: tokens see their ancestors."""
@@ -98,7 +67,7 @@ class Engine:
             answer(batch)
 
         batches = list(self._batches(rows.lengths))
-        with exact(), torch.inference_mode():
+        with self.network.in_use(), torch.inference_mode(bool(self.head)), torch.no_grad():
             for batch in track(batches, "scoring", len(batches)):
                 answer(batch)
         return Answers(*answers)
@@ -116,8 +85,10 @@ class Engine:
 
     def _forward(self, rows: Ragged, depths: Ragged | None) -> Tensor:
         ids = self._tensor(rows.padded())
-        inputs: dict[str, Any] = {"use_cache": False} if self.model.can_generate() else {}
+        inputs: dict[str, Tensor] = {}
         if depths is not None and (depths.values != depths.positions).any():
+            from lmbench.subword import trees
+
             padding = 0, -ids.shape[1] % trees.BLOCK
             ids, positions = (
                 functional.pad(x, padding) for x in (ids, self._tensor(depths.padded()))
@@ -127,11 +98,21 @@ class Engine:
             inputs["attention_mask"] = self._tensor(
                 np.arange(ids.shape[1]) < rows.lengths[:, None]
             ).long()
-        outputs: Tensor = self.model(input_ids=ids, **inputs).logits
-        return outputs[:, : rows.lengths.max()]
+        try:
+            return self.network.logits(ids, **inputs)[:, : rows.lengths.max()]
+        except (AssertionError, IndexError, RuntimeError) as error:
+            is_unknown = not self.network.is_transformers and not _out_of_memory(error)
+            if is_unknown and position_limit(self.network) == UNLIMITED:
+                raise InputError(
+                    f"the network failed on {ids.shape[1]:,} tokens at once ({error}); "
+                    "if it reads fewer, say how many with context="
+                ) from error
+            raise
 
     def _logits(self, outputs: Tensor) -> Iterator[Tensor]:
-        return (part(outputs).float() for part in self.head or [nn.Identity()])
+        """The logits, part by part of the vocabulary."""
+        outputs = outputs.float()
+        return (part(outputs) for part in self.head) if self.head else iter([outputs])
 
     def _read(self, outputs: Tensor, state: Ints, tokens: Ints, questions: Questions) -> Floats:
         """Go through the vocabulary part by part, keeping only sums, maxima and wanted logits."""

@@ -1,33 +1,18 @@
-"""The fast paths, and the architectures for which the tests show them to be exact."""
+"""The fast paths for the known architectures of transformers."""
 
 from collections.abc import Callable
 from typing import Any, Literal
 
 from torch import Tensor, nn
+from torch.nn import functional
 from transformers.pytorch_utils import Conv1D
 
 from lmbench.neural.kernels import fast_linear
+from lmbench.subword import trees
 
-TREE_TYPES = frozenset(
-    {
-        "gemma",
-        "gpt2",
-        "gpt_neox",
-        "llama",
-        "mistral",
-        "olmo",
-        "olmo2",
-        "opt",
-        "phi",
-        "phi3",
-        "qwen2",
-        "qwen3",
-        "smollm3",
-    }
-)
-"""Causal models that obey a mask and position ids, and whose logits are one linear layer."""
-ENCODER_TYPES = frozenset({"bert", "distilbert", "roberta", "xlm-roberta"})
-"""Masked models whose logits are the result of their output layer, with nothing after it."""
+CPU_COLUMNS = 2**11
+"""Tokens of the vocabulary whose logits are taken at once, so that they stay in the cache."""
+GPU_COLUMNS = 2**14
 
 _FEED_FORWARD = {
     "BertIntermediate": ("dense", "intermediate_act_fn"),
@@ -50,13 +35,32 @@ class Fixed(nn.Module):
         return self.function(x)
 
 
-def is_known(model: Any) -> bool:
-    own_code = type(model).__module__.startswith("transformers.")
-    known = TREE_TYPES if model.can_generate() else ENCODER_TYPES
-    return own_code and model.config.model_type in known
+def accelerate(model: Any) -> list[Callable[[Tensor], Tensor]]:
+    """Rewrite the model, and take off its output layer, which is returned in parts.
+
+    The model's "logits" are then the states that lead to that layer.
+    """
+    head = model.get_output_embeddings()
+    columns = CPU_COLUMNS if head.weight.is_cpu else GPU_COLUMNS
+    weights = head.weight.detach().split(columns)
+    biases = [None] * len(weights) if head.bias is None else head.bias.detach().split(columns)
+    [path] = (name for name, module in model.named_modules() if module is head)
+    model.set_submodule(path, nn.Identity())
+    _pack_layers(model)
+    if model.can_generate():
+        model.set_attn_implementation(trees.ATTENTION)
+    return list(map(_output_part, weights, biases))
 
 
-def pack_layers(model: nn.Module) -> None:
+def _output_part(weight: Tensor, bias: Tensor | None) -> Callable[[Tensor], Tensor]:
+    """It works in float32 whatever the weights are. A GPU keeps no float32 copy of them."""
+    bias = None if bias is None else bias.float()
+    if weight.is_cpu:
+        return fast_linear(weight.float(), bias)
+    return lambda x: functional.linear(x, weight.float(), bias)
+
+
+def _pack_layers(model: nn.Module) -> None:
     """Replace each linear layer, with any GELU that follows it, by its fastest kernel."""
     for parent in [module for module in model.modules() if list(module.children())]:
         before, activation = _FEED_FORWARD.get(type(parent).__name__, ("", ""))

@@ -5,10 +5,8 @@ from typing import Any
 
 import tokenizers
 
-from lmbench_models.hf.specials import Ids
+from lmbench.subword.backends.base import DROPPED, Ids
 
-DROPPED = 2**31
-"""The id that stands for a character which the tokenizer leaves out. No network reads it."""
 _DROPPED_NAME = "<lmbench: dropped>"
 
 
