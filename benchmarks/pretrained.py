@@ -1,4 +1,4 @@
-"""Scoring with pretrained models in float32, against lm-eval and minicons. Loading is not timed."""
+"""BLiMP in float32 against lm-eval: one model, loaded or wrapped, and ten checkpoints."""
 
 import importlib.util
 import json
@@ -6,14 +6,30 @@ import sys
 from functools import partial
 
 import numpy as np
+import torch
+import transformers
 
-from benchmarks.common import data, seconds, show
-from lmbench.api import Requests, Setting, Training
-from lmbench.registry import Built, Model, Registry, Task
+from benchmarks.common import LMBENCH, command, data, seconds, show
+from lmbench import Results, subword
+from lmbench.api import Requests, Training
+from lmbench.building.naming import one_model
+from lmbench.registry import Built, Model, Registry
 from lmbench.text import Texts
 
 GPT2 = "openai-community/gpt2"
 REGISTRY = Registry()
+OFFLINE = ["env", "HF_HUB_OFFLINE=1", "HF_DATASETS_OFFLINE=1"]
+LM_EVAL_TASK = {
+    "task": "local_blimp",
+    "dataset_path": "json",
+    "validation_split": "train",
+    "output_type": "multiple_choice",
+    "doc_to_text": "",
+    "doc_to_target": 0,
+    "doc_to_choice": "{{[sentence_good, sentence_bad]}}",
+    "metric_list": [{"metric": "acc", "aggregation": "mean", "higher_is_better": True}],
+}
+"""As lm-eval's own BLiMP tasks, but all files are one task, which is quicker for it."""
 
 
 def load(name):
@@ -29,16 +45,6 @@ def blimp(pairs, every=1):
     return Requests.whole(Texts.split(sentences))
 
 
-def running_text():
-    words = (data() / "data/wikitext-2/test.txt").read_text().replace("<unk>", "UNK").split()
-    return Requests.whole(Texts.split(" ".join(words[n : n + 750]) for n in range(0, 3000, 750)))
-
-
-def probe():
-    task = Task.resolve(REGISTRY, "agreement:sets=4,steps=1")
-    return task.spec.episodes(task.options, Setting())[0].items[0].requests
-
-
 def lm_eval(name):
     from lm_eval.api.instance import Instance
     from lm_eval.models.huggingface import HFLM
@@ -48,30 +54,6 @@ def lm_eval(name):
     def score(pairs, size):
         model.batch_size_per_gpu = size
         model.loglikelihood([Instance("loglikelihood", {}, pair, 0) for pair in pairs], True)
-
-    return score
-
-
-def minicons(name, masked):
-    from minicons import scorer
-
-    if masked:
-        model = scorer.MaskedLMScorer(name, "cpu")
-        model.tokenizer.batch_encode_plus = model.tokenizer.__call__  # Gone from transformers 5.
-        whole = partial(model.sequence_score, PLL_metric="within_word_l2r")
-    else:
-        model = scorer.IncrementalLMScorer(name, "cpu")
-        whole = partial(model.sequence_score, bos_token=True)
-    model.model.float()
-
-    def score(pairs, size):
-        ordered = sorted(pairs, key=lambda pair: len("".join(pair)))  # This spares it padding.
-        for first in range(0, len(ordered), size):
-            contexts, targets = map(list, zip(*ordered[first : first + size], strict=True))
-            if contexts[0]:
-                model.conditional_score(contexts, targets, separator="", bos_token=True)
-            else:
-                whole(targets)
 
     return score
 
@@ -93,33 +75,71 @@ def rate(model, requests):
     return len(requests) / seconds(model.score, requests)
 
 
-def main(folder):
-    if not all(map(importlib.util.find_spec, ["lm_eval", "minicons"])):
-        print("pretrained: skipped, as lm-eval and minicons are not installed")
-        return
-    rows = []
-    for name, what, requests, sizes in [
-        (GPT2, "BLiMP, 7 whole paradigms", blimp(1000, every=11), [16, 64, 256]),
-        (GPT2, "BLiMP, 2,010 sentences", blimp(15), [16, 64, 256]),
-        ("HuggingFaceTB/SmolLM2-135M", "BLiMP, 536 sentences", blimp(4), [16, 64]),
-        ("distilbert/distilbert-base-uncased", "BLiMP, 268 sentences", blimp(2), [4, 16]),
-        (GPT2, "4 texts of 750 words", running_text(), [1, 2]),
-        (GPT2, "agreement, 320 requests", probe(), [4, 16]),
-    ]:
-        masked, ours = "bert" in name.split("/")[1], rate(load(name), requests)
-        theirs = [
-            None if masked else best_rate(lm_eval(name), requests, sizes),
-            best_rate(minicons(name, masked), requests, sizes),
-        ]
-        rows.append([name.split("/")[1], what, *theirs, ours, ours / max(filter(None, theirs))])
-        print(*rows[-1], file=sys.stderr)
-    header = ["model", "input", "lm-eval", "minicons", "lmbench", "ratio to the better"]
-    show("Pretrained models, texts a second", header, rows)
+def wrapped_rate(name, requests):
+    """Each use of a wrapped model prepares its weights anew, so that is timed too."""
+    network = transformers.AutoModelForCausalLM.from_pretrained(name).train()
+    model = one_model(subword.wrap(network, transformers.AutoTokenizer.from_pretrained(name)), [])
+    return len(requests) / seconds(lambda: Built.of(model, Training()).score(requests))
 
-    requests, rows, verdicts = blimp(30), [], []
-    for dtype in "float32", "bfloat16":
-        model, scores = load(f"{GPT2},dtype={dtype}"), []
-        spent = seconds(lambda model=model, scores=scores: scores.append(model.score(requests)))
-        verdicts.append(np.diff(requests.totals(scores[0].logprobs).reshape(-1, 2))[:, 0] < 0)
-        rows.append([dtype, len(requests) / spent, int((verdicts[-1] != verdicts[0]).sum())])
-    show("gpt2 on 2,010 BLiMP pairs", ["dtype", "texts a second", "verdicts flipped"], rows)
+
+def save_checkpoints(folder, count):
+    """Random GPT-2s of 4 layers and 16 million parameters."""
+    tokenizer = transformers.AutoTokenizer.from_pretrained(GPT2)
+    config = transformers.GPT2Config(n_layer=4, n_embd=256, n_head=4)
+    paths = [folder / f"checkpoint-{100 * number}" for number in range(1, count + 1)]
+    for seed, path in enumerate(paths):
+        torch.manual_seed(seed)
+        transformers.GPT2LMHeadModel(config).save_pretrained(path)
+        tokenizer.save_pretrained(path)
+    return paths
+
+
+def over_checkpoints(folder, count, pairs):
+    """The seconds of lm-eval's commands and of lmbench's one, and how far accuracies differ."""
+    checkpoints, files, tasks = save_checkpoints(folder, count), folder / "blimp", folder / "tasks"
+    files.mkdir()
+    tasks.mkdir()
+    for file in (data() / "data/blimp").glob("*.jsonl"):
+        rows = [json.loads(line) for line in file.read_text().splitlines()[:pairs]]
+        columns = ("sentence_good", "sentence_bad", "UID", "linguistics_term")
+        lines = [json.dumps({name: row[name] for name in columns}) for row in rows]
+        (files / file.name).write_text("\n".join(lines))
+    source = {"data_files": str(files / "*.jsonl"), "cache_dir": str(folder / "cache")}
+    (tasks / "blimp.yaml").write_text(json.dumps(LM_EVAL_TASK | {"dataset_kwargs": source}))
+
+    theirs, accuracies = 0, []
+    for checkpoint in checkpoints:
+        out = folder / f"lm-eval-{checkpoint.name}"
+        theirs += command(
+            *[*OFFLINE, sys.executable, "-m", "lm_eval", "--device", "cpu", "--batch_size", 64],
+            *["--model", "hf", "--model_args", f"pretrained={checkpoint},dtype=float32"],
+            *["--include_path", tasks, "--tasks", "local_blimp", "--output_path", out],
+        ).seconds
+        [file] = out.rglob("results*.json")
+        accuracies.append(json.loads(file.read_text())["results"]["local_blimp"]["acc,none"])
+    ours = command(
+        *[*OFFLINE, *LMBENCH, "run", "-m", "hf:leading_space=true", "-t", f"blimp:{files}"],
+        *["--vary", f"name={folder}/checkpoint-*", "--device", "cpu", "--out", folder / "out.json"],
+    ).seconds
+    found = [run.metrics["accuracy"] for run in Results.load(folder / "out.json").runs]
+    return theirs, ours, float(np.abs(np.subtract(found, accuracies)).max())
+
+
+def main(folder, pairs=15, checkpoints=10):
+    if not importlib.util.find_spec("lm_eval"):
+        print("pretrained: skipped, as lm-eval is not installed")
+        return []
+    requests = blimp(pairs)
+    peer = best_rate(lm_eval(GPT2), requests, [16, 64, 256])
+    loaded, wrapped = rate(load(GPT2), requests), wrapped_rate(GPT2, requests)
+    theirs, ours, gap = over_checkpoints(folder, checkpoints, pairs)
+    rows = [
+        ["gpt2 through hf, texts a second", peer, loaded, loaded / peer, 5],
+        ["gpt2 wrapped, texts a second", peer, wrapped, wrapped / peer, 4],
+        [f"{checkpoints} small checkpoints, seconds", theirs, ours, theirs / ours, 8],
+    ]
+    show(f"BLiMP, {len(requests):,} sentences", ["", "lm-eval", "lmbench", "ratio", "target"], rows)
+    print(f"The checkpoints' accuracies differ from lm-eval's by at most {gap:.4f}.")
+    return [
+        f"{row[0]}: {row[3]:.2f} times lm-eval, not {row[4]}" for row in rows if row[3] < row[4]
+    ]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from lmbench import subword as subword
     from lmbench.api import InputError as InputError
     from lmbench.api import hookimpl as hookimpl
     from lmbench.building.naming import task as task
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from lmbench.commands.train import train as train
     from lmbench.comparison import compare as compare
     from lmbench.comparison import contrast as contrast
+    from lmbench.monitor import Monitor as Monitor
     from lmbench.render.comparisons import format_comparison as format_comparison
     from lmbench.render.runs import format_results as format_results
     from lmbench.render.scores import format_scores as format_scores
@@ -30,6 +32,7 @@ else:
     # Each name is imported when it is first used, so that a command loads only what it needs.
     _HOMES = {
         "InputError": "errors:InputError",
+        "Monitor": "monitor:Monitor",
         "Results": "results:Results",
         "check": "checks:check",
         "compare": "comparison:compare",
@@ -45,6 +48,7 @@ else:
         "report": "reporting:report",
         "run": "commands.run:run",
         "score": "commands.score:score",
+        "subword": "subword",
         "task": "building.naming:task",
         "train": "commands.train:train",
     }

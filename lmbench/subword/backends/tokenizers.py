@@ -14,7 +14,8 @@ _NO_TOKEN = 2**32 - 1
 
 class Tokenizers(Backend):
     def __init__(self, tokenizer: Any, *, disposable: bool) -> None:
-        given = getattr(tokenizer, "backend_tokenizer", tokenizer)
+        # Both transformers and classes such as `ByteLevelBPETokenizer` hold it under this name.
+        given = getattr(tokenizer, "_tokenizer", tokenizer)
         self._inner = inner = given if disposable else deepcopy(given)
         inner.no_truncation()
         inner.no_padding()
@@ -28,7 +29,7 @@ class Tokenizers(Backend):
         self.template = _template(inner)
         self.unknown = unknown_token(inner)
         self.longest = getattr(tokenizer, "model_max_length", None)
-        if tokenizer is given:
+        if not hasattr(tokenizer, "backend_tokenizer"):
             self.roles = roles_by_name(self.special)
         else:
             declared = {role: getattr(tokenizer, f"{role}_token_id", None) for role in ROLES}
