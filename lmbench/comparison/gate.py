@@ -10,19 +10,19 @@ Only the tests can raise a false alarm, and their levels add up to `level`. Wher
 little to go on, the gate says so instead of passing.
 """
 
-import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lmbench.api import Metric
 from lmbench.building.recovering import ItemTexts
-from lmbench.comparison.pairing import check_comparable, paired_runs
-from lmbench.comparison.samples import ROUNDING, Sample, samples
+from lmbench.comparison.faults import faults
+from lmbench.comparison.findings import Comparison, Drop, Finding
+from lmbench.comparison.pairing import check_comparable
+from lmbench.comparison.samples import Sample, samples
 from lmbench.comparison.statistics import over_items, over_runs
 from lmbench.errors import InputError
-from lmbench.results import Results, ResultsLike, Size, Summary, summarise
+from lmbench.results import Results, ResultsLike, Summary, summarise
 from lmbench.settings import GATE_LEVEL, GATE_MARGIN
 
 FEWEST_RUNS = 4
@@ -30,46 +30,6 @@ FEWEST_RUNS = 4
 COLLAPSE = 0.2
 """A fall of the overall metric that is never passed, even if it is not significant."""
 EXAMPLES = 3
-
-
-@dataclass(frozen=True)
-class Drop:
-    slice: str
-    metric: str
-    base: float
-    new: float
-    p: float
-    """Corrected for the number of tests of this model and task."""
-    flipped: list[str]
-    declared: Metric
-
-
-@dataclass(frozen=True)
-class Finding:
-    """What became of one model on one task."""
-
-    model: str
-    task: str
-    method: str = ""
-    faults: list[str] = field(default_factory=list)
-    """Runs or metrics that are missing, failed, NaN or infinite."""
-    drops: list[Drop] = field(default_factory=list)
-    unseen: dict[str, float] = field(default_factory=dict)
-    """The drops that could have passed unseen: in the overall metric, and in the noisiest."""
-    undecided: str = ""
-    """Why it cannot be judged."""
-    sizes: dict[str, Size] = field(default_factory=dict)
-    """The model in the `base` and in the `new` results."""
-
-    @property
-    def regressed(self) -> bool:
-        return bool(self.faults or self.drops)
-
-
-@dataclass(frozen=True)
-class Comparison:
-    passed: bool
-    findings: list[Finding]
 
 
 def compare(
@@ -93,7 +53,7 @@ def compare(
         old, now = gated.get((task, model)), news.get((task, model))
         if old and now and now.done:
             check_comparable(task, old.done, now.done, same_model=True)
-        finding = Finding(model, task, "" if old else "not in the base", list(_faults(old, now)))
+        finding = Finding(model, task, "" if old else "not in the base", list(faults(old, now)))
         if old and now and not finding.faults:
             finding = judge(finding, old, now)
         sizes = {name: side.size for name, side in (("base", old), ("new", now)) if side}
@@ -123,38 +83,6 @@ def _check_finished(base: dict[tuple[str, str], Summary]) -> None:
                 )
 
 
-def _faults(old: Summary | None, now: Summary | None) -> Iterator[str]:
-    if now is None:
-        yield from ["the run is missing"] if old else []
-        return
-    for run in now.tried:
-        lost = run.status == "failed" or (old and run.status == "n/a")
-        if run.status == "pending" or (lost and run.chosen):
-            yield f"seed {run.seed} is {run.status}: {run.reason}".removesuffix(": ")
-    for part, seeds in now.measured.items():
-        for run, figures in seeds:
-            for name in (name for name, value in figures.metrics.items() if math.isnan(value)):
-                yield f"seed {run.seed}: {name} is NaN for {part or 'all'}"
-    if old and now.done:
-        yield from _lost_metrics(old, now)
-        for before, after in paired_runs(old.done, now.done)[:1]:
-            if after.too_long > before.too_long:
-                yield f"{after.too_long - before.too_long:,} more items are too long for it"
-
-
-def _lost_metrics(old: Summary, now: Summary) -> Iterator[str]:
-    for part, seeds in old.parts.items():
-        for name in dict.fromkeys(name for figures in seeds for name in figures.outcomes):
-            metric = old.metric(name)
-            before, after = old.values(part, name), now.values(part, name)
-            if not after:
-                # Such slices come and go with the training text, and such metrics with the words.
-                if not (metric.of_logprobs and (part or name != seeds[0].main)):
-                    yield f"{name} is missing for {part or 'all'}"
-            elif metric.of_logprobs and math.inf in after and math.inf not in before:
-                yield f"{name} has become infinite for {part or 'all'}"
-
-
 @dataclass(frozen=True)
 class _Judge:
     level: float
@@ -171,33 +99,27 @@ class _Judge:
         if all(sample.unchanged for sample in every):
             return replace(finding, method="identical outcomes")
 
-        random_training = old.done[0].provenance.stochastic or now.done[0].provenance.stochastic
         runs = f"{len(old.done)} and {len(now.done)} runs"
-        if random_training and len(old.done) + len(now.done) < FEWEST_RUNS:
+        if every[0].random_training and len(old.done) + len(now.done) < FEWEST_RUNS:
             reason = f"too few seeds: {runs} do not show how seeds vary; give the base --seeds 20"
             return replace(finding, undecided=reason)
 
         tested = [sample for sample in every if sample.metric.direction]
-        drops, unseen, paired = [], [], False
+        drops, unseen = [], []
         for sample, share in zip(tested, _shares(len(tested)), strict=True):
             level = self.level * share
-            if sample.pairs and not random_training:
-                evidence, paired = over_items(sample, level), True
-            else:
-                evidence = over_runs(sample, level, random_training=random_training)
-            margin = self.margin if _varies(sample) else 0
-            mean = float(np.mean([each.mean for each in sample.base]))
-            visible = _fall(sample.metric, mean, mean - sample.metric.sign * evidence.visible)
-            unseen.append(max(visible, margin))
-            now_mean = float(np.mean([each.mean for each in sample.new]))
-            if evidence.p <= level and not _fall(sample.metric, mean, now_mean) <= margin:
-                drops.append(self._drop(sample, evidence.p / share))
+            test = over_items if sample.is_paired else over_runs
+            p, visible = test(sample, level)
+            margin = self.margin if sample.varies_with_seed else 0
+            if p <= level and not sample.fall <= margin:  # A fall from infinity is NaN.
+                drops.append(self._drop(sample, p / share))
+            unseen.append(max(sample.fall_by(visible), margin))
         return replace(
             finding,
-            method="paired test over items" if paired else f"test over {runs}",
+            method="paired test over items" if every[0].is_paired else f"test over {runs}",
             drops=drops,
             unseen={"main": unseen[0], "noisiest": max(unseen)} if unseen else {},
-            undecided="" if drops else next(_doubts(every, random_training), ""),
+            undecided="" if drops else next(_doubts(every), ""),
         )
 
     def _drop(self, sample: Sample, p: float) -> Drop:
@@ -218,21 +140,7 @@ def _shares(tests: int) -> list[float]:
     return [0.5, *[0.5 / (tests - 1)] * (tests - 1)]
 
 
-def _varies(sample: Sample) -> bool:
-    """Whether the seed moves it. It does not move the share of unknown words, say."""
-    means = ([each.mean for each in side] for side in (sample.base, sample.new))
-    by_training = any(each.run.provenance.stochastic for each in (sample.base[0], sample.new[0]))
-    return (by_training or not sample.pairs) and any(max(m) - min(m) > ROUNDING for m in means)
-
-
-def _fall(metric: Metric, before: float, after: float) -> float:
-    """How much worse a mean outcome got: in the metric's units, or as a share of a perplexity."""
-    if metric.of_logprobs:
-        return metric.value(after) / (metric.value(before) or math.ulp(1)) - 1
-    return metric.sign * (before - after)
-
-
-def _doubts(every: Sequence[Sample], random_training: bool) -> Iterator[str]:
+def _doubts(every: Sequence[Sample]) -> Iterator[str]:
     """Why a model that no test has failed still cannot be passed."""
     for sample in every:
         if sample.metric.direction is None and not sample.unchanged:
@@ -241,10 +149,9 @@ def _doubts(every: Sequence[Sample], random_training: bool) -> Iterator[str]:
                 "lower; list it in the TaskSpec's `metrics`"
             )
     overall = every[0]
-    falls = (_fall(overall.metric, a.mean, b.mean) for a in overall.base for b in overall.new)
-    if overall.metric.direction and all(fall >= COLLAPSE for fall in falls):
+    if overall.metric.direction and overall.least_fall >= COLLAPSE:
         base, new = overall.values
         yield (
             f"{overall.metric.name} went from {base:.3f} to {new:.3f}, but there are too few "
-            f"{'seeds' if random_training else 'items'} to rule out chance"
+            f"{'seeds' if overall.random_training else 'items'} to rule out chance"
         )

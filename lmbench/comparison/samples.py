@@ -1,5 +1,6 @@
 """What two sets of runs measured of one metric in one slice, on the items that all judged."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -68,6 +69,50 @@ class Sample:
         """Every new run has a twin in the base."""
         twins = len({id(new) for _, new in self.pairs}) == len(self.new)
         return twins and not any(base.changes_to(new).any() for base, new in self.pairs)
+
+    @property
+    def random_training(self) -> bool:
+        return self.base[0].run.provenance.stochastic or self.new[0].run.provenance.stochastic
+
+    @property
+    def is_paired(self) -> bool:
+        """Only the items stand between this sample and certainty."""
+        return bool(self.pairs) and not self.random_training
+
+    @cached_property
+    def means(self) -> tuple[Floats, Floats]:
+        """The mean outcome of each run of the base, and of each new one."""
+        base, new = (np.array([each.mean for each in side]) for side in (self.base, self.new))
+        return base, new
+
+    @property
+    def varies_with_seed(self) -> bool:
+        """The share of unknown words does not, say, even if training is random."""
+        return not self.is_paired and any(side.max() > side.min() + ROUNDING for side in self.means)
+
+    @property
+    def fall(self) -> float:
+        """How much worse it got: in the metric's units, or as a share of a perplexity."""
+        base, new = self.means
+        return self._fall(base.mean(), new.mean())
+
+    @property
+    def least_fall(self) -> float:
+        """The same from the worst run of the base to the best new one."""
+        sign = self.metric.sign
+        base, new = self.means
+        return self._fall(sign * (sign * base).min(), sign * (sign * new).max())
+
+    def fall_by(self, loss: float) -> float:
+        """The same if the base's mean outcome were worse by `loss`."""
+        mean = float(self.means[0].mean())
+        return self._fall(mean, mean - self.metric.sign * loss)
+
+    def _fall(self, before: float, after: float) -> float:
+        metric, before, after = self.metric, float(before), float(after)
+        if metric.of_logprobs:
+            return metric.value(after) / (metric.value(before) or math.ulp(1)) - 1
+        return metric.sign * (before - after)
 
     @property
     def values(self) -> tuple[float, float]:

@@ -44,21 +44,21 @@ def over_items(sample: Sample, level: float) -> Evidence:
     return Evidence(paired_p(sample.metric.sign * changes), max(spread, fewest_flips) / total)
 
 
-def over_runs(sample: Sample, level: float, *, random_training: bool) -> Evidence:
+def over_runs(sample: Sample, level: float) -> Evidence:
     """Student's test of the runs' means. Their variance is at least what their items give.
 
     Without random training that variance is known. With it, it is only estimated from the seeds.
     """
     from scipy import special
 
-    base, new = (np.array([each.mean for each in side]) for side in (sample.base, sample.new))
+    base, new = sample.means
     if not np.isfinite([*base, *new]).all():
         return Evidence(1.0, math.inf)
     spare_runs = max(len(base) + len(new) - 2, 1)
     between_seeds = (base.var() * len(base) + new.var() * len(new)) / spare_runs
     variance = max(between_seeds, _item_variance(sample))
     error = math.sqrt(variance * (1 / len(base) + 1 / len(new)))
-    freedom = spare_runs if random_training else math.inf
+    freedom = spare_runs if sample.random_training else math.inf
     gain = sample.metric.sign * (new.mean() - base.mean())
     p = float(special.stdtr(freedom, gain / error)) if error else 1.0
     return Evidence(p, float(special.stdtrit(freedom, 1 - level)) * error)

@@ -1,9 +1,10 @@
 """Choices among sentences: a right candidate should be likelier than every wrong one."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import repeat
+from itertools import chain, count, repeat
 from typing import Any, Literal
 
 import numpy as np
@@ -17,7 +18,7 @@ from lmbench.text.wrapping import gap_between
 Score = Literal["sum", "mean", "slor"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Choice:
     texts: tuple[str, ...]
     correct: tuple[bool, ...]
@@ -72,10 +73,9 @@ class Choices:
 
     @cached_property
     def requests(self) -> Requests:
-        texts = (context + gap_between(context, text) + text for context, text in self._distinct)
-        given = [
-            len(split_words(context, self.split)) if context else 0 for context, _ in self._distinct
-        ]
+        distinct, _ = self._distinct
+        texts = (context + gap_between(context, text) + text for context, text in distinct)
+        given = [len(split_words(context, self.split)) if context else 0 for context, _ in distinct]
         return Requests(Texts.split(texts, self.split), np.array(given))
 
     def __iter__(self) -> Iterator[Choice]:
@@ -145,17 +145,16 @@ class Choices:
         return scored
 
     @cached_property
-    def _distinct(self) -> dict[tuple[str, str], int]:
-        """The distinct candidates, numbered. One that recurs is scored once, so it ties exactly."""
-        distinct = dict.fromkeys(
-            candidate for each in self.choices for candidate in each.candidates()
-        )
-        return {candidate: number for number, candidate in enumerate(distinct)}
+    def _distinct(self) -> tuple[list[tuple[str, str]], Ints]:
+        """The distinct candidates, and which of them each row is. Equal ones thus tie exactly."""
+        numbers: dict[tuple[str, str], int] = defaultdict(count().__next__)
+        candidates = chain.from_iterable(map(Choice.candidates, self.choices))
+        of_rows = np.fromiter(map(numbers.__getitem__, candidates), np.int64)
+        return list(numbers), of_rows
 
-    @cached_property
+    @property
     def _requests_of_rows(self) -> Ints:
-        numbers = self._distinct
-        return np.array([numbers[row] for each in self.choices for row in each.candidates()])
+        return self._distinct[1]
 
     @cached_property
     def _sizes(self) -> Ints:

@@ -3,6 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
 from typing import Any, Protocol
 
 import numpy as np
@@ -29,10 +30,13 @@ def credit(scores: Floats) -> Floats:
 
 def group(memberships: Iterable[Iterable[Slice]]) -> dict[Slice, list[int]]:
     """For each slice, the numbers of the items that are in it."""
-    members = defaultdict(list)
-    for number, slices in enumerate(memberships):
+    members: dict[Slice, list[int]] = defaultdict(list)
+    first = 0
+    for slices, alike in groupby(memberships):  # Neighbours are mostly in the same slices.
+        numbers = range(first, first + len(list(alike)))
         for part in slices:
-            members[part].append(number)
+            members[part] += numbers
+        first = numbers.stop
     return members
 
 

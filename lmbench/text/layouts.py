@@ -43,12 +43,13 @@ def layouts(path: Path, encoding: str | None, sheet: str | None) -> dict[str, Ro
 
 def json_objects(path: Path, encoding: str | None) -> Iterator[tuple[int, dict[str, str]]]:
     decoder = json.JSONDecoder(parse_int=str, parse_float=str)
+    names: dict[str, str] = {}  # So that all rows share one copy of each.
     for number, line in enumerate(read_lines(path, encoding), 1):
         if line.isspace():
             continue
         try:
             row = decoder.decode(line)
-            cells = {key: cell_text(value) for key, value in row.items()}
+            cells = {names.setdefault(key, key): cell_text(value) for key, value in row.items()}
         except (ValueError, RecursionError, AttributeError) as error:
             cause = f" ({error.msg})" if isinstance(error, json.JSONDecodeError) else ""
             raise InputError(f"{path}:{number}: expected one JSON object a line{cause}") from None

@@ -86,6 +86,10 @@ def _why(line: str) -> str:
 
 def cell_text(value: object) -> str:
     """A value from JSON or a workbook, as trimmed text with its accents composed."""
+    if type(value) is str and value.isascii():
+        return value.strip()
+    if type(value) is bool:
+        return str(value)
     text = "" if value is None or isinstance(value, list | dict) else str(value)
     text.encode()  # JSON can spell half a surrogate pair, which is not text.
     return unicodedata.normalize("NFC", text.strip())

@@ -58,7 +58,7 @@ def _alternating(options: Options) -> Iterator[stimuli.Row]:
             yield name, Record(cells, columns, Place(file, line))
 
 
-def as_choice(record: Record, slices: tuple[Slice, ...]) -> Choice:
+def _choice(record: Record, slices: tuple[Slice, ...]) -> Choice:
     texts = record["good"], record["bad"]
     contexts = (record["context"],) * 2 if record["context"] else ()
     cells = (record.others("good", "bad", "context"),) * 2
@@ -67,7 +67,7 @@ def as_choice(record: Record, slices: tuple[Slice, ...]) -> Choice:
 
 def episodes(options: Options, setting: Setting) -> list[Episode]:
     rows = list(read_pairs(options))
-    choices = map(as_choice, (record for _, record in rows), stimuli.slices_of(rows, options))
+    choices = map(_choice, (record for _, record in rows), stimuli.slices_of(rows, options))
     return stimuli.episodes(choices, options, setting)
 
 
