@@ -24,7 +24,7 @@ ROWS = torch.randint(4, TOKENS, (32, 8), generator=torch.Generator().manual_seed
 def tasks(write):
     return {
         "text": f"perplexity:{write('text.txt', 'the old dog runs near the mat.')}",
-        "agreement": "agreement:1,sets=2,steps=1",
+        "pairs": "pairs:" + str(write("pairs.csv", "good,bad\nthe dog,dog the\n")),
     }
 
 
@@ -71,6 +71,7 @@ def test_training_with_a_monitor_gives_the_same_weights_bit_for_bit(make, tasks)
 
 def test_items_are_read_and_tokenised_once_and_score_as_in_a_run(tasks, tmp_path, monkeypatch):
     model = subword.wrap(gpt2(), byte_level())
+    tasks["agreement"] = "agreement:1,trained=1,sets=2,steps=1"
     expected = {
         f"{run.task}/{name}": value
         for run in lmbench.run(model, tasks).runs

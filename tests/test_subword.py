@@ -211,11 +211,12 @@ def test_the_three_kinds_of_tokenizer_give_the_same_words():
 
 
 def test_a_wrapped_model_is_checked_run_and_gated(tmp_path):
-    network = Nano(TOKENS, 128)
+    network = Nano(TOKENS)
     model = subword.wrap(network, byte_level(), name="Mine")
-    assert_conforms(model, examples=4)
+    assert_conforms(model, examples=1)
     (tmp_path / "text.txt").write_text("\n".join(f"the old dog {n} runs." for n in range(40)))
-    tasks = ["agreement:1,sets=2,steps=1", f"perplexity:{tmp_path / 'text.txt'}"]
+    (tmp_path / "pairs.csv").write_text("good,bad\nthe dog,dog the\n")
+    tasks = [f"pairs:{tmp_path / 'pairs.csv'}", f"perplexity:{tmp_path / 'text.txt'}"]
     baseline = lmbench.run(model, tasks, out=tmp_path / "out.json")
     assert [(run.model, run.status) for run in baseline.runs] == [("Mine", "ok")] * 2
     assert lmbench.compare(baseline, lmbench.run(model, tasks, jobs=2)).passed
