@@ -103,5 +103,5 @@ hybrid = Hybrid(
     "hybrid",
     "A stack with a mixer of your choice in each layer",
     options=Options,
-    defaults=neural.rates(probes=3e-3, text=1e-3),
+    defaults=neural.rates(probes=1e-2, text=3e-3),
 )

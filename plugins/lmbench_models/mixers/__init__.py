@@ -22,7 +22,7 @@ linear_attention = neural.Family(
     "Attention without the softmax, as a running sum",
     mixer=f"{__name__}.linear:LinearAttention",
     options=Options,
-    defaults=neural.rates(probes=3e-3, text=1e-3),
+    defaults=neural.rates(probes=1e-2, text=3e-3),
     recurrent=True,
 )
 mamba2 = neural.Family(
@@ -30,7 +30,7 @@ mamba2 = neural.Family(
     "Mamba-2: a state-space layer whose decay depends on the word",
     mixer=f"{__name__}.mamba:Mamba2",
     options=Options,
-    defaults=neural.rates(probes=3e-3, text=1e-3),
+    defaults=neural.rates(probes=3e-3, text=3e-3),
     recurrent=True,
 )
 deltanet = neural.Family(
@@ -38,6 +38,6 @@ deltanet = neural.Family(
     "DeltaNet: a memory that corrects the value at each key",
     mixer=f"{__name__}.delta:DeltaNet",
     options=DeltaOptions,
-    defaults=neural.rates(probes=3e-3, text=1e-3),
+    defaults=neural.rates(probes=3e-3, text=3e-3),
     recurrent=True,
 )
