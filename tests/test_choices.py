@@ -95,11 +95,15 @@ def test_the_table_shows_what_length_and_frequency_alone_would_score(write):
         ("c.csv", "item,sentence,correct\n1,a b,no\n1,a,yes\n2,a b,1\n2,a,0\n2,a b,0", ""),
         ("c.txt", "True\ta\nFalse\ta b\n\nTrue\ta b\nFalse\ta\nFalse\ta b\n", ",header=false"),
         ("c.csv", "a,1\na b,0\na b,1\na,0\na b,0", ",header=false,sentence=1,correct=2"),
+        ("c.tsv", '1\t"a"\n0\t"a b"\n1\t"a b"\n0\t"a"\n0\t"a b"', ",header=false,score=sum"),
+        ("c.csv", "Item ID,sentence,correct\n1,a,1\n1,a b,0\n2,a,0\n2,a b,1\n2,a b,0", ""),
         ("c.txt", "Label\tText\nTRUE\ta\nFALSE\ta b\nTRUE\ta b\nFALSE\ta\nFALSE\ta b", ""),
     ],
 )
 def test_each_layout_of_choices_gives_the_same_items(write, name, content, options):
-    run = only_run("uniform", f"choices:{write(name, content)}{options}")
+    results = lmbench.run("uniform", f"choices:{write(name, content)}{options}")
+    [run] = results.runs
+    assert set(results.item_table()["text"]) == {"a", "a b"}
     assert run.outcome("accuracy").tolist() == [1, 0]
     assert run.chance == pytest.approx((1 / 2 + 1 / 3) / 2)
 
@@ -132,6 +136,8 @@ def test_alternating_lines(write, first, accuracy):
         ("choices:t.csv", "item,sentence,correct\n1,a,1\n2,b,1\n1,c,0", "t.csv:4: .*with line 2"),
         ("choices:t.csv", "item,sentence,correct\n1,a,1\n,b,0", "t.csv:3: the item is empty"),
         ("choices:t.csv", "sentence,correct\na,1\nb,maybe", "t.csv:3: 'correct' is 'maybe'"),
+        ("choices:t.csv", "context,sentence,correct\nx,a,1\n,b,0", "t.csv:2: only some rows"),
+        ("pairs:t.csv,by=k", "good,bad\na,b", "t.csv:1: expected 'k', found"),
         ("choices:t.csv", "True,a\nFalse,b", "header=false"),
         ("choices:t.csv,by=k", "sentence,correct,k\na,1,x\nb,0,y", "t.csv:2: .*sliced by"),
         ("pairs:t.csv", "a b\nb a", "first=good"),

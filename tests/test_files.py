@@ -117,7 +117,7 @@ def test_paradigms_come_from_a_column_or_the_file_name(write):
         ("p.csv", CSV.encode("utf-16"), "p.csv:1: not UTF-8"),
         ("p.jsonl", '{"good": "a", "bad": "b"}\n{"good": ', "p.jsonl:2: expected one JSON"),
         ("p.jsonl", "[1]\n", "p.jsonl:1: expected one JSON"),
-        ("p.jsonl", '{"good": "a"}\n', "p.jsonl:1: expected 'sentence_good' and"),
+        ("p.jsonl", '{"good": "a"}\n', "p.jsonl:1: expected 'sentence_bad',"),
         ("p.xlsx", "good,bad\n", "p.xlsx: not a readable"),
         ("p.csv.gz", gzip.compress(CSV.encode(), mtime=0)[:-12], "damaged gzip"),
         ("p.csv.bz2", bz2.compress(CSV.encode())[:-12], "damaged bz2"),

@@ -105,6 +105,11 @@ def test_items_replace_no_other_file_and_are_never_partial(cli, write):
     run = "run", "-muniform", "-tpairs:p.csv"
     assert "not such a table" in cli(*run, "--items", "p.csv").err
     assert "must end in" in cli(*run, "--items", "rows.xlsx").err
+    assert "the same file" in cli(*run, "--items=r.jsonl", "-or.jsonl").err
+    cli(*run, "--items=coded.csv")
+    polars.read_csv("coded.csv").with_columns(by_hand=1).write_csv("coded.csv")
+    cli(*run, "--items=coded.csv")
+    assert "by_hand" in polars.read_csv("coded.csv.previous").columns
     cli(*run, "-or.json")
     assert "leave out --items" in cli(*run, "-or.json", "--resume", "--items=rows.csv").err
     with pytest.raises(InputError, match="holds no item's scores"):

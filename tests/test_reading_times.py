@@ -73,7 +73,8 @@ def statsmodels_fit(table, group, order, time, frequency):
 def assert_matches_statsmodels(run, table, *columns):
     gain, full = statsmodels_fit(table, *columns)
     expected = gain.params[0], full.params[-3], full.params[-3:].sum()
-    assert list(run.metrics.values()) == pytest.approx(expected, rel=1e-6)
+    found = [run.metrics[name] for name in ("loglik_gain", "ms_per_bit", "ms_per_bit_total")]
+    assert found == pytest.approx(expected, rel=1e-6)
     assert run.intervals["loglik_gain"] == pytest.approx(gain.conf_int()[0], rel=1e-6)
     # statsmodels also scales the variance by (rows - 1) / (rows - predictors).
     half = np.ptp(full.conf_int()[-3]) / 2 * math.sqrt(full.df_resid / (full.nobs - 1))
@@ -148,7 +149,10 @@ def test_models_are_compared_on_the_same_rows_and_the_rest_are_counted(write, tm
         (3, "slow", ",frequency=zipf", r"rt\.csv:5: 'RT' is 'slow', which is not a number"),
         (4, "12000", ",frequency=zipf", r"rt\.csv:5: .*count=zipf"),
         (1, "1", ",frequency=zipf,order=zone", r"rt\.csv:5: 'zone' is as on line 2"),
-        (3, "1", "", "give --train"),
+        (3, "300", "", "give --train"),
+        (3, "-999", ",frequency=zipf", r"rt\.csv:5: -999 is no reading time"),
+        (3, "1.049", ",frequency=zipf", r"rt\.csv:5: 1\.049 is no reading time"),
+        (1, "40", ",frequency=zipf,order=zone", r"rt\.csv:6: 'zone' skips a position"),
     ],
 )
 def test_bad_input_is_named(write, column, value, options, message):
@@ -171,3 +175,28 @@ def test_natural_stories_as_published(shared, wikitext):
     assert_matches_statsmodels(
         results.runs[0], table, "item", "zone", "meanItemRT", "log_frequency"
     )
+
+
+def test_a_row_for_each_reader_is_not_read_as_a_stutter(write):
+    path = reading_times(write, lambda rows: [row for row in rows for _ in range(2)])
+    with pytest.raises(InputError, match=r"rt\.csv:3: 'word' is as in the row before"):
+        lmbench.run("uniform", f"reading-times:{path},group=story,frequency=zipf")
+
+
+def test_what_punctuation_alone_explains_is_shown_apart(write):
+    def with_pauses(rows):
+        for row in rows[::4]:
+            row[2:4] = row[2][:-1] + ".", str(float(row[3]) + 200)
+        return rows
+
+    task = f"reading-times:{reading_times(write, with_pauses)},group=story,frequency=zipf"
+    [run] = lmbench.run("uniform", task).runs
+    assert run.metrics["loglik_gain"] > 0.5
+    assert run.metrics["loglik_gain_beyond_punctuation"] == pytest.approx(0, abs=1e-6)
+
+
+def test_the_gate_takes_other_training_text_and_fails_lost_rows(write):
+    task = f"reading-times:{reading_times(write)},group=story"
+    base, new = (lmbench.run("ngram:2", task, train=corpus(write, w)) for w in (WORDS, WORDS[:-3]))
+    [finding] = lmbench.compare(base, new).findings
+    assert "rows_used" in [drop.metric for drop in finding.drops]

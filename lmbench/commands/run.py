@@ -65,6 +65,8 @@ def run(
         for key in ("models", "tasks")
     }
     table_file = None if isinstance(items, bool) else TableFile(Path(items), ITEM_MARKS)
+    if table_file and out and table_file.path.resolve() == Path(out).resolve():
+        raise InputError("--out and --items name the same file")
     with ExitStack() as stack:
         stack.callback(forget_trials)
         file = None if out is None else stack.enter_context(claim(Path(out)))

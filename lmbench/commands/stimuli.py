@@ -131,7 +131,7 @@ def _table(source: Path | Frame, layout: Layout, split: Split, encoding: str | N
         texts = Texts.split(cells, split)
         return Stimuli(texts, Words(texts), [record.others("text") for record in records])
 
-    groups = groups_of_rows(records, "name the column of positions with --order")
+    groups = groups_of_rows(records, "text", "name the column of positions with --order")
     for rows in groups:
         if not any(cells[row] for row in rows):
             raise records[rows[0]].error("the group that starts here has no text")

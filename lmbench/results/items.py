@@ -97,7 +97,7 @@ class _Layout:
         ]
         ours = {name: _series(column) for name, column in rows.columns.items()}
         for key in dict.fromkeys(key for each in labels for key in each):
-            if key not in theirs:
+            if key.casefold() not in map(str.casefold, theirs):
                 by_item = polars.Series([each.get(key) for each in labels], strict=False)
                 ours[free_name(key, [*FIRST, *LAST, *ours])] = by_item.gather(rows.item)
         in_whole = np.array([ALL in slices for slices in rows.slices])[rows.item]

@@ -31,9 +31,10 @@ class Frame:
     def __str__(self) -> str:
         return "data frame"
 
-    def rows(self) -> Iterator[tuple[int, dict[str, str]]]:
+    def rows(self, *, header: bool) -> Iterator[tuple[int, dict[str, str]]]:
+        names = self.names if header else [str(n + 1) for n in range(len(self.names))]
         for number, cells in enumerate(zip(*self.columns, strict=True), 1):
-            yield number, dict(zip(self.names, cells, strict=True))
+            yield number, dict(zip(names, cells, strict=True))
 
 
 def _text(value: object) -> str:

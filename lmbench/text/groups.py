@@ -11,9 +11,10 @@ from lmbench.errors import InputError
 from lmbench.text.ragged import Floats
 from lmbench.text.tables import Record
 
-EMPTY = frozenset({"", "NA", "NaN", "nan"})
-"""How a spreadsheet, R and pandas write a number that is missing."""
+EMPTY = frozenset({"", "NA", "NaN", "nan", "n/a", "N/A", "."})
+"""How a spreadsheet, R, pandas or SPSS writes a number that is missing."""
 _DECIMAL_COMMA = re.compile(r"[+-]?\d*,(\d{1,2}|\d{4,})")
+_SWAP_MARKS = str.maketrans(",.", ".,")
 
 
 def role_columns(role: str, names: Sequence[str]) -> dict[str, list[str]]:
@@ -21,13 +22,25 @@ def role_columns(role: str, names: Sequence[str]) -> dict[str, list[str]]:
     return {f"{role} {name}": [name] for name in names}
 
 
-def groups_of_rows(records: Sequence[Record], hint: str) -> list[list[int]]:
-    """The rows of each text, by the columns of the role `group` and, if there is one, `order`."""
+def groups_of_rows(records: Sequence[Record], text: str, hint: str) -> list[list[int]]:
+    """The rows of each text, by the columns of the role `group` and, if there is one, `order`.
+
+    `text` is the role of the words.
+    """
     roles = [role for role in records[0].columns if role.startswith("group ")]
     keys = [tuple(record[role] for role in roles) for record in records]
     if "order" in records[0].columns:
-        return _ordered_groups(records, keys, "order")
-    return adjacent_groups(records, keys, hint)
+        groups = _ordered_groups(records, keys, "order")
+    else:
+        groups = adjacent_groups(records, keys, hint)
+    neighbours = [(records[a], records[b]) for rows in groups for a, b in pairwise(rows)]
+    repeats = [row for above, row in neighbours if row[text] and row[text] == above[text]]
+    if len(repeats) > 1 and len(repeats) >= len(neighbours) / 2:
+        problem = (
+            "is as in the row before, like most; the table needs one row for each word or region"
+        )
+        raise _error(repeats[0], text, problem)
+    return groups
 
 
 def adjacent_groups(
@@ -59,18 +72,26 @@ def _ordered_groups(
         groups.setdefault(key, []).append(row)
     for rows in groups.values():
         rows.sort(key=positions.__getitem__)
-        for earlier, row in pairwise(rows):
-            if positions[earlier] == positions[row]:
-                line = records[earlier].place.line
-                raise _error(records[row], role, f"is as on line {line}; group by one more column")
+    steps = [
+        (a, b, positions[b] - positions[a]) for rows in groups.values() for a, b in pairwise(rows)
+    ]
+    counts_rows = sum(step == 1 for *_, step in steps) > len(steps) / 2
+    for earlier, row, step in steps:
+        line = records[earlier].place.line
+        if step == 0:
+            advice = "take the mean over readers or, if they are other texts, group by more columns"
+            raise _error(records[row], role, f"is as on line {line}; {advice}")
+        if counts_rows and step > 1:
+            advice = "keep every word of a text, even one with no measurement"
+            raise _error(records[row], role, f"skips a position after line {line}; {advice}")
     return list(groups.values())
 
 
 def read_numbers(records: Sequence[Record], role: str) -> Floats:
     """NaN stands for an empty cell. Commas are decimal if some cell shows that they are."""
     cells = [record[role] for record in records]
-    if any(map(_DECIMAL_COMMA.fullmatch, cells)) and not any("." in cell for cell in cells):
-        cells = [cell.replace(",", ".") for cell in cells]
+    if any(map(_DECIMAL_COMMA.fullmatch, cells)):
+        cells = [cell.translate(_SWAP_MARKS) for cell in cells]
     numbers = np.full(len(cells), np.nan)
     for row, cell in enumerate(cells):
         if cell not in EMPTY:

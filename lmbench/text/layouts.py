@@ -13,6 +13,7 @@ from lmbench.text.workbooks import read_sheets
 
 Rows = Iterator[tuple[int, list[str]]]
 
+AS_TYPED = " as typed"
 SEPARATORS = ",\t;|"
 OFTEN_UNQUOTED = "\t|"
 """Sentences do not hold these, so files that use them need no quoting."""
@@ -34,7 +35,7 @@ def layouts(path: Path, encoding: str | None, sheet: str | None) -> dict[str, Ro
         may_be_unquoted = mark in OFTEN_UNQUOTED and (mark == usual or mark in text)
         if may_be_unquoted and '"' in text and is_as_typed(text, mark):
             # This finds no header if the names are quoted too, as R's are.
-            readings[f"{mark} as typed"] = _as_typed(lines, mark)
+            readings[mark + AS_TYPED] = _as_typed(lines, mark)
         rows = _quoted(path, lines, mark)
         is_one_column = may_be_unquoted and mark not in text
         readings[mark] = _one_line_each(path, rows) if is_one_column else rows

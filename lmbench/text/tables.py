@@ -12,7 +12,7 @@ from typing import NamedTuple
 from lmbench.errors import InputError
 from lmbench.text.compression import suffix
 from lmbench.text.frames import Frame
-from lmbench.text.layouts import QuotingError, Rows, json_objects, layouts
+from lmbench.text.layouts import AS_TYPED, QuotingError, Rows, json_objects, layouts
 from lmbench.text.places import Place
 from lmbench.text.workbooks import ERROR_VALUES, Uncomputed, cell_name
 
@@ -74,7 +74,7 @@ def read_records(
     roles = {**(optional or {}), **required}
     rows: _Cells
     if isinstance(source, Frame):
-        rows = (row for row in source.rows() if any(row[1].values()))
+        rows = (row for row in source.rows(header=header) if any(row[1].values()))
     elif suffix(path) == ".jsonl":
         rows = json_objects(path, encoding)
     else:
@@ -100,7 +100,8 @@ def read_records(
 
 
 def _missing(place: str, required: Columns, names: Sequence[str], hint: str) -> InputError:
-    wanted = " and ".join(repr(known[0]) for known in required.values())
+    found = _find(names, required)
+    wanted = " and ".join(repr(known[0]) for role, known in required.items() if role not in found)
     return InputError(f"{place}: expected {wanted}, found {list(names)!r:.300}; {hint}")
 
 
@@ -144,10 +145,14 @@ def _table(path: Path, readings: dict[str, Rows], required: Columns, hint: str) 
 
 def _numbered(path: Path, readings: dict[str, Rows]) -> _Table:
     """With no header, the right reading is the first whose top rows have one width above 1."""
-    for rows in readings.values():
+    for name, rows in readings.items():
         with suppress(QuotingError):
             top = list(islice(rows, HEADER_WITHIN))
             widths = {len(cells) for _, cells in top if any(cells)}
+            columns = zip(*(cells for _, cells in top if any(cells)), strict=False)
+            quoted = any(all(cell[:1] == cell[-1:] == '"' for cell in column) for column in columns)
+            if name.endswith(AS_TYPED) and quoted:
+                continue
             if len(widths) == 1 and (width := widths.pop()) > 1:
                 return _Table(-1, [str(column + 1) for column in range(width)], chain(top, rows))
     raise InputError(

@@ -11,6 +11,7 @@ from lmbench_tasks import stimuli
 
 SENTENCE = ("sentence", "text", "candidate")
 CORRECT = ("correct", "label", "grammatical", "acceptable")
+ITEM = ("item", "item_id", "item_number", "item_no")
 RIGHT = ("true", "1", "1.0", "yes", "t", "y", "correct", "good", "grammatical", "acceptable")
 WRONG = ("false", "0", "0.0", "no", "f", "n", "incorrect", "bad", "ungrammatical", "unacceptable")
 HINT = "name the columns with sentence=NAME,correct=NAME, or give header=false if the file has none"
@@ -32,7 +33,7 @@ def episodes(options: Options, setting: Setting) -> list[Episode]:
         "correct": [options.correct] if options.correct else usual_correct,
         **role_columns("item", options.item or ()),
     }
-    optional = {} if options.item else role_columns("item", ["item"])
+    optional = {} if options.item else {"item name": ITEM}
     rows = list(stimuli.read_rows(options, needed, optional, HINT))
     records, slices = [record for _, record in rows], stimuli.slices_of(rows, options)
     hint = 'sort the rows by item, or name more columns: item="A B"'
@@ -72,6 +73,8 @@ def _choice(records: Sequence[Record], slices: set[tuple[Slice, ...]]) -> Choice
     if len(slices) > 1:
         raise first.error("the rows of this item differ in a column that it is sliced by")
     contexts = tuple(record["context"] for record in records)
+    if any(contexts) and not all(contexts):
+        raise first.error("only some rows of this item have a context; repeat it in each")
     return Choice(
         tuple(record["sentence"] for record in records),
         correct,

@@ -20,10 +20,12 @@ from lmbench.text import (
     role_columns,
     split_words,
 )
-from lmbench_tasks.reading_times.items import GAIN, IN_ALL, ON_WORD, ReadingTimes
+from lmbench_tasks.reading_times.items import BEYOND, GAIN, IN_ALL, ON_WORD, USED, ReadingTimes
 
 WORD, TIME = ("word", "token", "text"), ("rt", "reading_time", "time")
 LARGEST_LOGARITHM = 50
+TIMES_APART = 50
+"""No word is read this many times as fast as usual."""
 PUNCTUATION = string.punctuation + "\u2018\u2019\u201c\u201d\u2013\u2014\u2026"
 
 
@@ -61,13 +63,27 @@ def episodes(options: Options, setting: Setting) -> list[Episode]:
         sheet=options.sheet,
         may_be_empty=["time", "frequency"],
     )
-    groups = groups_of_rows(records, "name the column of positions with order=NAME")
+    groups = groups_of_rows(records, "word", "name the column of positions with order=NAME")
     if len(groups) < 2:
         raise InputError(f"{options.path}: the fit is tested on other groups, so it needs two")
     words = [record["word"] for record in records]
     joined = Joined.of(words, groups, " " if options.spaces else "", setting.split)
-    times, frequencies = read_numbers(records, "time"), _frequencies(records, options, setting)
+    times, frequencies = _times(records), _frequencies(records, options, setting)
     return [Episode([ReadingTimes(records, groups, joined, times, frequencies)])]
+
+
+def _times(records: Sequence[Record]) -> Floats:
+    """A code such as 0 or -999 is no time, and nor is `1.049` among hundreds."""
+    times = read_numbers(records, "time")
+    given = times[~np.isnan(times)]
+    usual = float(np.median(given)) if len(given) else 0
+    if usual > TIMES_APART and (wrong := times < usual / TIMES_APART).any():
+        record = records[int(wrong.argmax())]
+        raise record.error(
+            f"{record['time']} is no reading time where the median is {usual:.0f}; leave the cell "
+            "empty if there is none, and write no mark between thousands"
+        )
+    return times
 
 
 def _frequencies(records: Sequence[Record], options: Options, setting: Setting) -> Floats:
@@ -114,5 +130,5 @@ def _counts(texts: Texts) -> Counter[str]:
 @hookimpl
 def lmbench_tasks() -> list[TaskSpec[Options]]:
     summary = "How much surprisal improves the prediction of your reading times"
-    metrics = GAIN, ON_WORD, IN_ALL
+    metrics = GAIN, BEYOND, ON_WORD, IN_ALL, USED
     return [TaskSpec("reading-times", 1, summary, Options, episodes, False, metrics)]

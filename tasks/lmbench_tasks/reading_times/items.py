@@ -28,6 +28,10 @@ ROWS_A_PREDICTOR = 3
 """The fewest that each fit must have."""
 
 GAIN = Metric("loglik_gain", "gain in log-likelihood, nats a word", "higher", digits=4)
+BEYOND = Metric(
+    "loglik_gain_beyond_punctuation", "the same, beyond punctuation", "higher", digits=4
+)
+USED = Metric("rows_used", "share of rows used", "higher")
 ON_WORD = Metric("ms_per_bit", "ms a bit, on the word", None, digits=2)
 IN_ALL = Metric("ms_per_bit_total", "ms a bit, with the two words after", None, digits=2)
 
@@ -45,8 +49,9 @@ class ReadingTimes:
         return map("".join, self.joined.texts)
 
     def fingerprint(self) -> str:
-        numbers = (each.round(9).tolist() for each in (self.times, self.frequencies))
-        return fingerprint(self.joined.texts.fingerprint, self.groups, *numbers)
+        """Frequencies from the training text are left out, as that may change between runs."""
+        given = [record["frequency"] for record in self.records]
+        return fingerprint(self.joined.texts.fingerprint, self.groups, self.times.tolist(), given)
 
     def rows(self) -> ItemRows:
         size, words = len(self.records), [record["word"] for record in self.records]
@@ -94,23 +99,28 @@ class ReadingTimes:
         _, groups = np.unique(self._group_of_rows[used], return_inverse=True)
         largest_fold = np.bincount(groups % regression.FOLDS).max(initial=0)
         if len(times) - largest_fold < ROWS_A_PREDICTOR * full.shape[1] or not np.ptp(times):
-            raise NotApplicableError(f"only {len(times)} rows can be used: too few, or too alike")
+            causes = "".join(f"; {reason}: {count}" for reason, count in counts.items() if count)
+            raise NotApplicableError(f"{len(times)} rows are too few, or too alike, to fit{causes}")
 
-        gains = regression.held_out_loglikelihood(full, times, groups)
-        gains -= regression.held_out_loglikelihood(baseline, times, groups)
-        influence = (gains - gains.mean()) / len(gains)
-        interval = regression.clustered_interval(float(gains.mean()), influence, groups)
-        outcomes = np.zeros(len(used))
-        outcomes[used] = gains
-        tallies = [Tally(ALL, GAIN.name, outcomes, used.astype(float), interval=interval)]
+        marked = np.array([not record["word"].isalnum() for record in self.records])[earlier]
+        tallies = []
+        for metric, controls in (GAIN, baseline), (BEYOND, np.column_stack([baseline, marked])):
+            with_surprisal = np.column_stack([controls, bits[earlier]])
+            gains = regression.held_out_loglikelihood(with_surprisal, times, groups)
+            gains -= regression.held_out_loglikelihood(controls, times, groups)
+            influence = (gains - gains.mean()) / len(gains)
+            interval = regression.clustered_interval(float(gains.mean()), influence, groups)
+            outcomes = np.zeros(len(used))
+            outcomes[used] = gains
+            tallies.append(Tally(ALL, metric.name, outcomes, used.astype(float), interval=interval))
         first = baseline.shape[1]
         for metric, words in (ON_WORD, 1), (IN_ALL, 1 + SPILLOVER):
             slope, influence = regression.slope(full, times, slice(first, first + words))
             interval = regression.clustered_interval(slope, influence, groups)
             tallies.append(Tally(ALL, metric.name, np.array([slope]), interval=interval))
-        return Measurement(
-            tallies, counts, {**columns, "outcome": np.where(used, outcomes, np.nan)}
-        )
+        tallies.append(Tally(ALL, USED.name, used.astype(float)))
+        outcomes = np.where(used, tallies[0].values, np.nan)
+        return Measurement(tallies, counts, {**columns, "outcome": outcomes})
 
     @cached_property
     def _earlier(self) -> Ints:
