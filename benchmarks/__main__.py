@@ -5,7 +5,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-NAMES = ["startup", "ngram", "score", "pretrained", "training", "mixers", "sizes", "gate"]
+NAMES = [
+    *("startup", "ngram", "score", "pretrained", "scorers"),
+    *("training", "mixers", "sizes", "gate", "delta"),
+]
 
 misses = []
 for name in sys.argv[1:] or NAMES:

@@ -111,5 +111,7 @@ def main(folder):
             if growth > MOST_GROWTH:
                 misses.append(f"{name} takes {growth:.1f} times the {cost} a word at {longer}")
     torch.set_num_threads(threads)
-    show(f"Forward and backward, {ROWS} rows and {HEADS} heads of {SIZE}", "keys", rows)
+    header = list(rows[-1])
+    cells = [[row.get(column) for column in header] for row in rows]
+    show(f"Forward and backward, {ROWS} rows and {HEADS} heads of {SIZE}", header, cells)
     return misses

@@ -6,6 +6,7 @@ import numpy as np
 
 from lmbench.api import Requests, Rows, Training
 from lmbench.registry import Built, Model, Registry
+from lmbench.registry.resolved import option_names
 from lmbench.text import Texts
 
 REGISTRY = Registry()
@@ -57,3 +58,9 @@ def next_words(model, context=""):
 
 def ladder(run, name, metric="accuracy"):
     return {part.by[name]: part.metrics[metric] for part in run.slices if name in part.by}
+
+
+def few_items(task, count):
+    """The argument that gives a generated task so many items at each level."""
+    options = option_names(REGISTRY, "task", task)
+    return f"{'rows' if 'rows' in options else 'sets'}={count}"

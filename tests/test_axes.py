@@ -80,8 +80,21 @@ def test_tuning_widens_its_grid_until_the_best_rate_is_inside(tmp_path):
     assert lmbench.run(["lstm:8", "lstm:8,lr=0.5", "ngram"], TASK, **settings) == results
 
 
+def test_tuning_chooses_on_the_first_seed_and_then_runs_the_others(tmp_path):
+    settings = {"tune": True, "jobs": 1, "out": tmp_path / "r.json", "resume": True}
+    first = lmbench.run("lstm:8", TASK, seeds=1, **settings)
+    results = lmbench.run("lstm:8", TASK, seeds=3, **settings)
+    [best] = [run for run in first.runs if run.chosen]
+    assert results.runs[:-2] == first.runs
+    chosen = [(run.seed, run.sweep) for run in results.runs if run.chosen]
+    assert chosen == [(seed, best.sweep) for seed in range(3)]
+    assert lmbench.run("lstm:8", TASK, seeds=3, **settings) == results
+    with pytest.raises(InputError, match="would lose"):
+        lmbench.run("lstm:8", TASK, seeds=2, **settings)
+
+
 @pytest.mark.parametrize(
-    ("losses", "expected"), [((1, 2, 3), [3e-4]), ((2, 1, 3), []), ((3, 2, 1), [0.03])]
+    ("losses", "expected"), [((1, 2, 3), [3e-4]), ((2, 1, 3), [None]), ((3, 2, 1), [0.03])]
 )
 def test_the_next_rate_lies_beyond_the_best_edge(losses, expected):
     runs = [

@@ -9,10 +9,11 @@ import pytest
 
 import lmbench
 from lmbench import InputError, Results
+from support import few_items
 from test_public import PAIR, suite
 from test_reading_times import reading_times
 
-SMALL = {"mqar": "rows=9", "scan": "length", "analogy": "sets=30"}
+SMALL = {"scan": "length", "analogy": "sets=30"}
 
 
 def every_task(write):
@@ -27,7 +28,9 @@ def every_task(write):
     write("s/two.json", suite("1 > 2"))
     names = [entry.name for entry in lmbench.list().entries if entry.kind == "task"]
     tasks = [
-        f"{name}:{files[name]}" if name in files else f"{name}:{SMALL.get(name, 'sets=3')},steps=3"
+        f"{name}:{files[name]}"
+        if name in files
+        else f"{name}:{SMALL.get(name) or few_items(name, 3)},steps=3"
         for name in names
     ]
     return [

@@ -30,19 +30,19 @@ def test_mqar_is_solved_by_looking_up_and_never_trains_on_a_test_row(seed, pairs
         f"mqar:{pairs},length={4 * pairs + spare},vocabulary={size},rows=20,steps=9", seed
     )
     [answers], train = episode.items, episode.train
-    assert [(look_up(answer.prompt),) for answer in answers] == [answer.words for answer in answers]
+    for row in answers:
+        assert [look_up(words) == label for words, label in row.questions()] == [True] * pairs
     for row, labels in zip(bare(train), train.labels.reshape(len(train), -1), strict=True):
-        assert [look_up(row[:at]) for at in np.flatnonzero(labels >= 0)] == list(
-            map(str, labels[labels >= 0])
-        )
+        expected = [train.texts.bare_lexicon[label] for label in labels[labels >= 0]]
+        assert [look_up(row[:at]) for at in np.flatnonzero(labels >= 0)] == expected
         assert (labels >= 0).sum() == pairs
     openings = {row[: 2 * pairs] for row in bare(train) + bare(episode.dev)}
-    assert openings.isdisjoint(answer.prompt[: 2 * pairs] for answer in answers)
+    assert openings.isdisjoint(tuple(row.words[: 2 * pairs]) for row in answers)
 
 
 def test_mqar_gaps_follow_the_power_law():
     [episode] = episodes("mqar:1,vocabulary=2000,rows=10000,steps=9")
-    gaps = np.bincount([(len(answer.prompt) - 3) // 2 for answer in episode.items[0]])
+    gaps = np.bincount([(len(row.words) - 3) // 2 for row in episode.items[0]])
     weights = np.arange(1, 32) ** -0.99
     assert gaps / 10000 == pytest.approx(weights / weights.sum(), abs=0.015)
     with pytest.raises(InputError, match="need a length of 80"):

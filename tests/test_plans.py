@@ -5,6 +5,7 @@ import pytest
 import lmbench
 from lmbench import InputError
 from rigged import TASK
+from support import few_items
 
 
 def test_a_sweep_keeps_every_run_and_chooses_on_development_data():
@@ -90,18 +91,22 @@ def test_a_mistake_in_a_suite_is_named(cli, write, old, new, message):
 
 def test_every_family_runs_every_task_or_says_why_not():
     names = [entry.name for entry in lmbench.list().entries if entry.kind == "task"]
-    small = {"mqar": "rows=9", "scan": "length", "analogy": "sets=99"}
+    small = {"scan": "length", "analogy": "sets=99"}
     tasks = [
-        f"{n}:{small.get(n, 'sets=2')},steps=2"
+        f"{n}:{small.get(n) or few_items(n, 2)},steps=2"
         for n in names
         if n not in {"blimp", "choices", "pairs", "perplexity", "reading-times", "syntaxgym"}
     ]
     results = lmbench.run("all", tasks, seeds=1, sweep={"width": [8]})
     assert results.passed
     assert len(results.runs) >= 8 * 10
-    assert {
-        (run.model, run.provenance.task_name)
-        for run in results.runs
-        if run.status == "n/a" and run.reason
-    } == {(model, task) for model in ("ngram", "uniform") for task in ("analogy", "gradient-flow")}
+    lacking = {}
+    for run in results.runs:
+        if run.status == "n/a" and run.reason:
+            lacking.setdefault(run.model, set()).add(run.provenance.task_name)
+    assert lacking == {
+        "uniform": {"analogy", "gradient-flow"},
+        "ngram": {"analogy", "gradient-flow", "parity"},
+        "seq2seq": {"parity", "permutations", "swaps", "modular-arithmetic", "dyck"},
+    }
     assert "summary" in lmbench.format_results(results)

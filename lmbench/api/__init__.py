@@ -12,6 +12,7 @@ from lmbench.api.models import (
 from lmbench.api.options import NoOptions, option, required
 from lmbench.api.requests import Distribution, Request, Requests, Scores, TokenScores
 from lmbench.api.rows import Budget, Example, Objective, Rows
+from lmbench.api.streams import RowStream
 from lmbench.api.tasks import (
     ALL,
     Columns,
@@ -20,6 +21,7 @@ from lmbench.api.tasks import (
     Items,
     Joint,
     Measurement,
+    Oracle,
     Setting,
     Slice,
     Subject,
@@ -51,9 +53,11 @@ __all__ = [
     "NoOptions",
     "NotApplicableError",
     "Objective",
+    "Oracle",
     "Properties",
     "Request",
     "Requests",
+    "RowStream",
     "Rows",
     "Scores",
     "Setting",

@@ -8,8 +8,9 @@ import pluggy
 
 from lmbench.api.models import Description, ModelSpec, State
 from lmbench.api.requests import Requests, Scores
+from lmbench.api.rows import Rows
 from lmbench.api.tasks import TaskSpec
-from lmbench.text import Floats, Split, Vocabulary
+from lmbench.text import Floats, Split, Vocabulary, Words
 
 hookimpl = pluggy.HookimplMarker("lmbench")
 _hookspec = pluggy.HookspecMarker("lmbench")
@@ -29,6 +30,15 @@ def lmbench_tasks() -> Iterable[TaskSpec[Any]]:
 @_routed
 def lmbench_score(model: Any, requests: Requests) -> Scores | Iterable[Iterable[float]]:
     """The natural-log probability of each target word of each request."""
+
+
+@_routed
+def lmbench_score_labels(model: Any, rows: Rows, candidates: Words) -> Scores | None:
+    """Each label's score after the words before its place, from one pass over each row.
+
+    `Scores.top` is judged among the candidates or, if there are none, among all words. Without
+    this hook, each label and candidate becomes a request to `lmbench_score`.
+    """
 
 
 @_routed

@@ -1,6 +1,6 @@
 """What a model is trained on."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Self
 
@@ -52,10 +52,41 @@ class Rows:
         )
         return cls(texts, np.where(trained, ids.values, -1), sources)
 
+    @classmethod
+    def joined(cls, parts: Sequence["Rows"]) -> "Rows":
+        """Parts that all have labels or all lack them, and likewise sources."""
+        lexicon = list(dict.fromkeys(word for part in parts for word in part.texts.lexicon))
+        numbers = {word: number for number, word in enumerate(lexicon)}
+        words, labels = [], []
+        for part in parts:
+            renumbered = np.array([numbers[word] for word in part.texts.lexicon], np.int32)
+            words.append(renumbered[part.texts.ids.values])
+            if part.labels is not None:
+                labels.append(np.where(part.labels < 0, -1, renumbered[part.labels]))
+        lengths = np.concatenate([part.texts.ids.lengths for part in parts])
+        sources = [part.sources for part in parts if part.sources is not None]
+        return Rows(
+            Texts(lexicon, Ragged(np.concatenate(words), lengths)),
+            np.concatenate(labels) if labels else None,
+            np.concatenate(sources) if sources else None,
+        )
+
     @property
     def vocabulary(self) -> Vocabulary:
         """The words of the texts, and the labels, which need not occur in any text."""
         return Vocabulary.of(self.texts, self.labels)
+
+    @property
+    def longest(self) -> int:
+        return int(self.texts.ids.lengths.max())
+
+    def blocks(self) -> Iterator["Rows"]:
+        """The rows in parts that each fit in memory. Only a `RowStream` has more than one."""
+        yield self
+
+    @property
+    def first_block(self) -> "Rows":
+        return next(self.blocks())
 
     def __len__(self) -> int:
         return len(self.texts)

@@ -1,7 +1,7 @@
 """How a plugin declares a task."""
 
 import random
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, Protocol, Self, runtime_checkable
 
@@ -11,9 +11,11 @@ from lmbench.api.metrics import ACCURACY, TOP_STRING, TOP_WORD, Metric
 from lmbench.api.models import O, Properties
 from lmbench.api.requests import Requests, Scores
 from lmbench.api.rows import Budget, Rows
-from lmbench.text import Floats, Ints, Split, Texts, Vocabulary
+from lmbench.text import Floats, Ints, Split, Texts, Vocabulary, Words
 
 Label = str | int | float
+Oracle = Callable[[Words], str | Collection[str]]
+"""From the bare words so far to the right answer, or to all the right ones."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,8 @@ class Slice:
     by: tuple[tuple[str, Label], ...] = ()
     trained: bool | None = None
     """Whether the training rows cover this level."""
+    seen: bool = False
+    """Whether its items may occur in training, because there are too few to hold any out."""
 
     @classmethod
     def of(cls, *, trained: bool | None = None, **by: Label) -> Self:
@@ -96,6 +100,9 @@ class Subject(Protocol):
 
     def score(self, requests: Requests) -> Scores: ...
 
+    def score_labels(self, rows: Rows, candidates: Words) -> Scores:
+        """As the hook `lmbench_score_labels`, for any model."""
+
     def vectors(self, words: Sequence[str]) -> Floats: ...
 
     def gradients(self, right: Requests, wrong: Requests) -> Floats: ...
@@ -164,3 +171,7 @@ class TaskSpec(Generic[O]):
     """Whether the items are drawn from the seed, rather than read from a file."""
     metrics: Sequence[Metric] = (ACCURACY, TOP_WORD, TOP_STRING)
     """Each metric that its tallies name. The default is those of the built-in kinds of item."""
+    groups: Sequence[str] = ()
+    """Names such as `memory`, each of which stands for all the tasks that list it."""
+    oracle: Oracle | None = None
+    """`lmbench check` holds it to a perfect score. It should share no code with the generator."""

@@ -23,6 +23,6 @@ def build(
         training = Training(episode.train, episode.dev, episode.budget, seed, device)
     else:
         training = Training(corpus.train, corpus.dev, None, seed, device)
-    if model.properties.needs_source and training.rows.sources is None:
+    if model.properties.needs_source and training.rows.first_block.sources is None:
         raise NotApplicableError(NEEDS_SOURCE)
     return Built.of(model, training)

@@ -6,10 +6,11 @@ from typing import Any, TypeAlias, TypeVar
 
 from lmbench import subword
 from lmbench.api import ModelSpec, Requests, TaskSpec, hookimpl
-from lmbench.api.options import build_options
+from lmbench.api.options import build_options, parse_spec
 from lmbench.errors import InputError
 from lmbench.neural import Family
-from lmbench.registry import Model, Registry, Task
+from lmbench.probes import Probe
+from lmbench.registry import SAVED, Model, Registry, Task
 from lmbench.text import Frame
 
 T = TypeVar("T")
@@ -40,7 +41,7 @@ def task(name: str, frame: Any) -> OnFrame:
     return OnFrame(name, Frame.of(frame))
 
 
-TaskLike = str | TaskSpec[Any] | OnFrame
+TaskLike = str | TaskSpec[Any] | Probe[Any] | OnFrame
 Several: TypeAlias = T | Sequence[T] | Mapping[str, T]
 """One, a list, or a mapping from the labels that the results are to use."""
 
@@ -89,28 +90,57 @@ def _listed(given: Any) -> list[Any]:
 
 
 def expand(kind: str, names: Mapping[str, str], registry: Registry) -> dict[str, str]:
-    """`all` stands for every model that needs no argument, or every generated task."""
+    """`all` stands for every model that needs no argument, or every generated task.
 
-    def stands_alone(spec: Any) -> bool:
-        try:
-            options = build_options(spec.options, {})
-        except InputError:
-            return False
-        return kind == "model" or Task("", spec, options).generated
-
+    A group stands for its tasks, and gives its arguments to each.
+    """
     if not names:
         raise InputError(f"no {kind} was given; name one with --{kind} (see `lmbench list`)")
+    specs = registry.specs(kind)
+    groups = registry.groups() if kind == "task" else {}
     expanded: dict[str, str] = {}
     for label, text in names.items():
-        every = (name for name, spec in registry.specs(kind).items() if stands_alone(spec))
-        expanded |= {name: name for name in every} if text == "all" else {label: text}
+        name, colon, arguments = text.partition(":")
+        name = name.strip().lower()
+        if name == "all":
+            members = [member for member, spec in specs.items() if _stands_alone(spec)]
+        elif name in groups:
+            members = groups[name]
+        else:
+            expanded[label] = text
+            continue
+        expanded |= {each: each for each in (member + colon + arguments for member in members)}
     return expanded
+
+
+def _stands_alone(spec: ModelSpec[Any] | TaskSpec[Any]) -> bool:
+    try:
+        options = build_options(spec.options, {})
+    except InputError:
+        return False
+    return isinstance(spec, ModelSpec) or Task("", spec, options).generated
 
 
 def one_model(given: ModelLike, plugins: Iterable[object]) -> Model:
     extra = list(plugins)
     name = _name(given, extra)
     return Model.resolve(Registry(extra), name)
+
+
+def model_or_task(
+    given: ModelLike | TaskSpec[Any] | Probe[Any], plugins: Iterable[object]
+) -> Model | Task:
+    """A name that both have is the model's."""
+    extra = list(plugins)
+    text = _name(given, extra)
+    registry = Registry(extra)
+    name, _ = parse_spec(text)
+    names_a_task = name in registry.specs("task") and name not in registry.specs("model")
+    if names_a_task or isinstance(given, TaskSpec | Probe):
+        return Task.resolve(registry, text)
+    if name != SAVED.name:
+        registry.find("model", name, also=[SAVED.name, *registry.specs("task")])
+    return Model.resolve(registry, text)
 
 
 def _name(given: ModelLike | TaskLike, plugins: list[object]) -> str:
@@ -124,7 +154,7 @@ def _name(given: ModelLike | TaskLike, plugins: list[object]) -> str:
         if not any(isinstance(plugin, _Loose) and plugin.spec is given for plugin in plugins):
             plugins.append(_Loose(given))
         return given.name
-    plugin_types = (Family, subword.Family, subword.Wrapped)
+    plugin_types = (Family, subword.Family, subword.Wrapped, Probe)
     family = given if isinstance(given, plugin_types) else _family(given, plugins)
     plugins.append(family)
     return family.name

@@ -3,10 +3,11 @@
 import tempfile
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
+from lmbench.api import TaskSpec
 from lmbench.building.devices import choose_device
-from lmbench.building.naming import ModelLike, one_model
+from lmbench.building.naming import ModelLike, model_or_task
 from lmbench.checks import copies, gradients, normalisation, references, scores
 from lmbench.checks.specimen import (
     TOLERANCE,
@@ -20,9 +21,11 @@ from lmbench.checks.specimen import (
     require,
     show,
 )
+from lmbench.checks.tasks import TaskChecks
 from lmbench.errors import InputError, NotApplicableError, explain
+from lmbench.probes import Probe
 from lmbench.progress import track
-from lmbench.registry import Built
+from lmbench.registry import Built, Task
 
 LONGEST_TEXT, LONGEST_NEIGHBOUR = 10, 40
 """Words in the texts that Hypothesis draws. The long texts are fixed."""
@@ -42,10 +45,17 @@ class Verdict:
 
 
 def check(
-    model: ModelLike, *, device: str = "auto", examples: int = 25, plugins: Iterable[object] = ()
+    model: ModelLike | TaskSpec[Any] | Probe[Any],
+    *,
+    device: str = "auto",
+    examples: int = 25,
+    plugins: Iterable[object] = (),
 ) -> list[Verdict]:
-    """Put a model through every check that its declared properties call for."""
-    chosen = one_model(model, plugins)
+    """Put a model through every check that its declared properties call for, or check a task."""
+    chosen = model_or_task(model, plugins)
+    if isinstance(chosen, Task):
+        controls = TaskChecks(chosen).all()
+        return [Verdict(name, *_attempt(perform, [])) for name, perform in controls.items()]
     specimen = Specimen.of(chosen, choose_device(device, chosen))
     checks = _checks(specimen, examples)
     verdicts: list[Verdict] = []

@@ -43,13 +43,13 @@ def items(
 
 @app.command(cls=Command)
 def check(
-    model: Annotated[str, Argument(metavar=SPEC, help="The model to check.")],
+    model: Annotated[str, Argument(metavar=SPEC, help="The model or task to check.")],
     examples: Annotated[int, Option(min=1, help="Inputs to try in each check.")] = 25,
     device: Device = "auto",
     style: Style = "table",
     plugin: Plugins = None,
 ) -> Output:
-    """Check that a model's scores and gradients are sound."""
+    """Check a model's scores and gradients, or a task's controls."""
     from lmbench.render.checks import format_verdicts
 
     verdicts = lmbench.check(model, device=device, examples=examples, plugins=plugin or [])
@@ -60,11 +60,12 @@ def check(
 
 @app.command(cls=Command)
 def new(
-    name: Annotated[str, Argument(help="The name of the model, and of its folder.")],
+    name: Annotated[str, Argument(help="The name of the model or task, and of its folder.")],
     whole_network: Annotated[
         bool, Option("--whole-network", help="Write all the layers, not only a sequence mixer.")
     ] = False,
+    task: Annotated[bool, Option("--task", help="Write a task, not a model.")] = False,
 ) -> None:
-    """Write a plugin package with a working model."""
-    path = lmbench.new(name, whole_network=whole_network)
+    """Write a plugin package with a working model or task."""
+    path = lmbench.new(name, whole_network=whole_network, task=task)
     log.info("wrote %s; next: pip install -e ./%s && lmbench check %s", path, path, name)

@@ -36,6 +36,8 @@ def listing(name: str | None = None, *, plugins: Iterable[object] = ()) -> Listi
     registry = Registry(plugins)
     kinds = {"model": registry.specs("model") | {SAVED.name: SAVED}, "task": registry.specs("task")}
     known = [key for specs in kinds.values() for key in specs]
+    groups = registry.groups()
+    known += groups
     if name is not None and name.lower() not in known:
         raise unknown("model or task", name, known)
     entries = []
@@ -53,4 +55,7 @@ def listing(name: str | None = None, *, plugins: Iterable[object] = ()) -> Listi
                 problems.append(problem)
             else:
                 entries.append(Entry(kind, key, spec.summary, options))
+    for group, members in sorted(groups.items()):
+        if name is None or name.lower() == group:
+            entries.append(Entry("group", group, ", ".join(sorted(members)), []))
     return Listing(entries, [*problems, *registry.clashes()])

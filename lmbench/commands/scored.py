@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, overload
 
@@ -51,7 +51,7 @@ class ScoredText:
     windowed: bool
     columns: Mapping[str, str]
     """The other cells of the text's row, if it came from a table. With `group`, the group's."""
-    model: str
+    model: str = field(compare=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,7 +182,7 @@ def table_of(texts: Sequence[ScoredText], unit: Unit) -> "polars.DataFrame":
     words = [word for *_, word in placed]
     places["word"] = [word.word.strip() or word.word for word in words]
     measures = {}
-    for name in (field.name for field in fields(ScoredWord) if field.name != "word"):
+    for name in (each.name for each in fields(ScoredWord) if each.name != "word"):
         values = [getattr(word, name) for word in words]
         if not words or any(value is not None for value in values):
             measures[name] = np.array(values, float if name == "rank" else None)

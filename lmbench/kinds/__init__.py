@@ -3,6 +3,7 @@
 from lmbench.kinds.answers import Answer, Answers
 from lmbench.kinds.choices import Choice, Choices, Pair, Pairs, Score
 from lmbench.kinds.crossed import CrossedSet, CrossedSets, Rule
+from lmbench.kinds.labelled import Labelled, LabelledRows, labelled_rows
 from lmbench.kinds.tallies import (
     TIE,
     credit,
@@ -21,6 +22,8 @@ __all__ = [
     "Choices",
     "CrossedSet",
     "CrossedSets",
+    "Labelled",
+    "LabelledRows",
     "Pair",
     "Pairs",
     "Rule",
@@ -28,6 +31,7 @@ __all__ = [
     "credit",
     "fingerprint",
     "group",
+    "labelled_rows",
     "score_columns",
     "tally_slices",
     "too_long",

@@ -28,6 +28,11 @@ class Answer:
     source: int | None = None
     """Where an encoder-decoder splits the prompt. By default, at its end."""
 
+    @property
+    def prompts(self) -> Sequence[Words]:
+        """What no training row may open with."""
+        return [self.prompt]
+
     def __str__(self) -> str:
         return f"{spell(self.prompt)} → {spell(self.words)}"
 

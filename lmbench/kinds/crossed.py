@@ -35,6 +35,11 @@ class CrossedSet:
             )
 
     @property
+    def prompts(self) -> Sequence[Words]:
+        """What no training row may open with."""
+        return self.contexts
+
+    @property
     def shared(self) -> int:
         """How many last words the contexts have in common."""
         columns = list(zip(*(reversed(context) for context in self.contexts), strict=False))

@@ -11,6 +11,7 @@ from lmbench.api import (
     ModelSpec,
     Properties,
     Requests,
+    Rows,
     Scores,
     State,
     Training,
@@ -19,7 +20,7 @@ from lmbench.api import (
 from lmbench.errors import PluginError
 from lmbench.neural.options import WIDEST, Options, StackOptions, automatic
 from lmbench.neural.sizing import nearest_width
-from lmbench.text import Floats, Vocabulary
+from lmbench.text import Floats, Vocabulary, Words
 
 if TYPE_CHECKING:
     from torch import nn
@@ -138,6 +139,10 @@ class Family(Generic[O]):
     @hookimpl
     def lmbench_score(self, model: "NeuralModel", requests: Requests) -> Scores:
         return model.score(requests)
+
+    @hookimpl
+    def lmbench_score_labels(self, model: "NeuralModel", rows: Rows, candidates: Words) -> Scores:
+        return model.score_labels(rows, candidates)
 
     @hookimpl
     def lmbench_vocabulary(self, model: "NeuralModel") -> Vocabulary:

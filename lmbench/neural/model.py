@@ -24,8 +24,8 @@ from lmbench.neural.kernels import exact
 from lmbench.neural.losses import Likelihood
 from lmbench.neural.network import Network
 from lmbench.neural.options import Options
-from lmbench.neural.scorer import score_windows
-from lmbench.text import Floats, Ints, Vocabulary, Windows
+from lmbench.neural.scorer import MEASURES, score_windows, top_among
+from lmbench.text import Flags, Floats, Ints, Ragged, Vocabulary, Windows, Words
 
 
 @dataclass(eq=False)
@@ -45,12 +45,7 @@ class NeuralModel:
 
     def score(self, requests: Requests) -> Scores:
         ids = self.vocabulary.encode(requests.texts)
-        inputs = ids.shift(Vocabulary.END_ID)  # As an input, the end word marks the start.
-        if self.window is not None:  # Equal windows are then computed once, and score alike.
-            windows, slid = Windows.slide(inputs, requests.targets, self.window, 1), None
-        else:
-            windows = Windows.slide(inputs, requests.targets, self.limit)
-            slid = None if self.limit is None else ids.lengths > self.limit
+        windows, slid = self._windows(ids, requests.targets)
         sources = self._sources(requests)[windows.origins]
         words = ids.values[requests.targets]
         measures = ["logprob"]
@@ -58,13 +53,35 @@ class NeuralModel:
             measures += ["top"]
         if requests.distribution:
             measures += ["entropy", "rank", "likeliest"]
-        found = score_windows(self.network, windows, sources, words, measures)
+        wanted = {name: MEASURES[name] for name in measures}
+        found = score_windows(self.network, windows, sources, words, wanted)
         distribution = None
         if requests.distribution:
             likeliest = [self.vocabulary.words[int(number)] for number in found["likeliest"]]
             distribution = Distribution(found["entropy"], found["rank"], likeliest)
         logprobs = found["logprob"]
         return Scores(logprobs, found.get("top"), slid, plain=logprobs, distribution=distribution)
+
+    def score_labels(self, rows: Rows, candidates: Words) -> Scores:
+        assert rows.labels is not None
+        places = np.flatnonzero(rows.labels >= 0)
+        labels = self.vocabulary.ids(rows.texts.lexicon)[rows.labels[places]]
+        windows, slid = self._windows(self.vocabulary.encode(rows.texts), places)
+        sources = np.zeros(len(rows), np.int64)
+        if self.network.needs_source and rows.sources is not None:
+            sources = rows.sources
+        top = top_among(self.vocabulary.ids(candidates)) if candidates else MEASURES["top"]
+        measures = {"logprob": MEASURES["logprob"], "top": top}
+        found = score_windows(self.network, windows, sources[windows.origins], labels, measures)
+        return Scores(found["logprob"], found["top"], slid)
+
+    def _windows(self, ids: Ragged, places: Ints) -> tuple[Windows, Flags | None]:
+        """What the network reads to predict at these places, and which rows are too long for it."""
+        inputs = ids.shift(Vocabulary.END_ID)  # As an input, the end word marks the start.
+        if self.window is not None:  # Equal windows are then computed once, and score alike.
+            return Windows.slide(inputs, places, self.window, 1), None
+        slid = None if self.limit is None else ids.lengths > self.limit
+        return Windows.slide(inputs, places, self.limit), slid
 
     def gradients(self, right: Requests, wrong: Requests) -> Floats:
         device = self.network.bias.device

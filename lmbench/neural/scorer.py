@@ -1,6 +1,6 @@
 """Scoring with a network: each distinct prefix once, and the output layer only where wanted."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import torch
@@ -11,14 +11,21 @@ from lmbench.neural.network import Network
 from lmbench.progress import track
 from lmbench.text import Floats, Ints, Places, PrefixTree, Windows, batches_by_length
 
+Measure = Callable[[Tensor, Tensor, Tensor], Tensor]
+"""From log-probabilities [row, vocabulary], and each target's row and word, to a number each."""
+
 BATCH_WORDS = {"cpu": 2**12, "cuda": 2**16, "mps": 2**14}
 BATCH_LOGITS = {"cpu": 2**21, "cuda": 2**27, "mps": 2**25}
 
 
 def score_windows(
-    network: Network, windows: Windows, sources: Ints, words: Ints, measures: Sequence[str]
+    network: Network,
+    windows: Windows,
+    sources: Ints,
+    words: Ints,
+    measures: Mapping[str, Measure],
 ) -> dict[str, Floats]:
-    """Each of these `MEASURES` for each word, at its place in the windows."""
+    """Each measure for each word, at its place in the windows."""
     device = network.bias.device
     # The source length leads each row, as rows that are split elsewhere share nothing.
     tree = PrefixTree.of(windows.rows.prepend(sources))
@@ -43,7 +50,7 @@ def score_windows(
                 logprobs = logits_of(states[first : first + step]).log_softmax(-1)
                 at = torch.as_tensor(state[part] - first, device=device)
                 word = torch.as_tensor(words[chosen], device=device)
-                found = [MEASURES[name](logprobs, at, word) for name in measures]
+                found = [measure(logprobs, at, word) for measure in measures.values()]
                 results[:, chosen] = torch.stack(found).cpu().numpy()
     return dict(zip(measures, results, strict=True))
 
@@ -51,6 +58,16 @@ def score_windows(
 def _top(logprobs: Tensor, at: Tensor, word: Tensor) -> Tensor:
     best = logprobs == logprobs.amax(-1, keepdim=True)
     return best[at, word] / best.sum(-1)[at]
+
+
+def top_among(candidates: Ints) -> Measure:
+    def top(logprobs: Tensor, at: Tensor, word: Tensor) -> Tensor:
+        allowed = logprobs[:, torch.as_tensor(candidates, device=logprobs.device)]
+        best = allowed.amax(-1)
+        ties = (allowed == best[:, None]).sum(-1)
+        return (logprobs[at, word] == best[at]) / ties[at]
+
+    return top
 
 
 def _entropy(logprobs: Tensor, at: Tensor, word: Tensor) -> Tensor:
@@ -68,11 +85,10 @@ def _rank(logprobs: Tensor, at: Tensor, word: Tensor) -> Tensor:
     return 1 + torch.cat(likelier)
 
 
-MEASURES: dict[str, Callable[[Tensor, Tensor, Tensor], Tensor]] = {
+MEASURES: dict[str, Measure] = {
     "logprob": lambda logprobs, at, word: logprobs[at, word],
     "top": _top,
     "entropy": _entropy,
     "rank": _rank,
     "likeliest": lambda logprobs, at, word: logprobs.argmax(-1)[at],
 }
-"""From log-probabilities [row, vocabulary], and each target's row and word, to a number each."""

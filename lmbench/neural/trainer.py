@@ -3,13 +3,14 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from itertools import chain, count
+from functools import partial
+from itertools import chain, islice
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from lmbench.api import Training, track
+from lmbench.api import Rows, Training, track
 from lmbench.errors import PluginError
 from lmbench.neural.batches import Batch, Pieces
 from lmbench.neural.graphs import GraphedStep
@@ -21,6 +22,9 @@ from lmbench.neural.optimiser import Optimiser
 from lmbench.neural.schedules import schedule_for
 from lmbench.neural.scorer import BATCH_LOGITS, BATCH_WORDS
 from lmbench.text import Floats, Ints, Vocabulary, batches_by_length
+
+Step = Callable[[Batch, float], None]
+"""One update, from a batch and a learning rate."""
 
 
 @contextmanager
@@ -39,15 +43,17 @@ def seeded(seed: int, device: str) -> Iterator[None]:
 
 def train(model: NeuralModel, training: Training) -> NeuralModel:
     network, options = model.network.to(training.device), model.options
-    rows = training.rows
-    sources = rows.sources if network.needs_source else None
-    model.longest = int((rows.texts.ids.lengths if sources is None else sources).max())
+    first = training.rows.first_block
+    sources = first.sources if network.needs_source else None
+    model.longest = first.longest if sources is None else int(sources.max())
     if options.steps == 0:
         return model
-    fit, dev = (
-        Pieces.of(rows, model.vocabulary, options.context, network.needs_source)
-        for rows in training.held_out()
-    )
+
+    def pieces_of(rows: Rows) -> Pieces:
+        return Pieces.of(rows, model.vocabulary, options.context, network.needs_source)
+
+    fit_rows, dev_rows = training.held_out()
+    fit, dev = pieces_of(fit_rows.first_block), pieces_of(dev_rows)
     counts = np.bincount(fit.labels[fit.labels >= 0], minlength=len(model.vocabulary))
     rates = np.zeros(len(counts)) if training.budget else unknown_rates(counts)
     expected = counts * (1 - rates)
@@ -56,15 +62,24 @@ def train(model: NeuralModel, training: Training) -> NeuralModel:
         network.bias.copy_(torch.as_tensor(np.log((expected + 1) / (expected + 1).mean())))
 
     rng = np.random.default_rng(training.seed)
-    passes = (fit.with_unknowns(rates, rng).shuffled(options.batch, rng) for _ in count())
     steps_a_pass = math.ceil(len(fit) / options.batch)
     schedule = schedule_for(options.steps, steps_a_pass, real_text=training.budget is None)
-    take_step = _step(model, fit, expected, counts.sum() / steps_a_pass, rng)
+    optimiser = Optimiser(network, options.decay)
+    step_for = partial(_step, model, optimiser, expected, counts.sum() / steps_a_pass, rng)
+    first_step = step_for(fit)
+
+    def batches() -> Iterator[tuple[Step, Batch]]:
+        """Pass after pass. Each later block gets its own step, as a graph has fixed shapes."""
+        while True:
+            later = map(pieces_of, islice(fit_rows.blocks(), 1, None))
+            for block in chain([fit], later):
+                take_step = first_step if block is fit else step_for(block)
+                for batch in block.with_unknowns(rates, rng).shuffled(options.batch, rng):
+                    yield take_step, batch
+
     best, kept = math.inf, {}
     with fast_linears(network.train()):
-        for step, batch in enumerate(
-            track(chain.from_iterable(passes), "training", schedule.total), 1
-        ):
+        for step, (take_step, batch) in enumerate(track(batches(), "training", schedule.total), 1):
             take_step(batch, options.lr * schedule.factor(step))
             if not schedule.checks_at(step):
                 continue
@@ -82,18 +97,23 @@ def train(model: NeuralModel, training: Training) -> NeuralModel:
                 break
     network.load_state_dict(kept)
     model.steps = step
-    model.details["cuda_graph"] = getattr(take_step, "graph", None) is not None
+    model.details["cuda_graph"] = getattr(first_step, "graph", None) is not None
     return model
 
 
 def _step(
-    model: NeuralModel, fit: Pieces, counts: Floats, usual_labels: float, rng: np.random.Generator
-) -> Callable[[Batch, float], None]:
+    model: NeuralModel,
+    optimiser: Optimiser,
+    counts: Floats,
+    usual_labels: float,
+    rng: np.random.Generator,
+    fit: Pieces,
+) -> Step:
     """The fastest way to make one update on this device.
 
     Losses are divided by the usual number of labels, so that words count alike in every batch.
     """
-    network, optimiser = model.network, Optimiser(model.network, model.options.decay)
+    network = model.network
     sampled = network.bias.is_cpu and len(counts) > 4 * SAMPLE
     model.details["softmax"] = "sampled" if sampled else "full"
     model.details["kernels"] = "onednn" if suits_onednn(network.bias) else "torch"

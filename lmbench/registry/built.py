@@ -9,12 +9,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from lmbench.api import Description, Properties, Requests, Scores, Training
+from lmbench.api import Description, Properties, Requests, Rows, Scores, Training
 from lmbench.api.options import option_values
 from lmbench.errors import NotApplicableError, PluginError
+from lmbench.registry.labels import by_requests
 from lmbench.registry.resolved import Model
 from lmbench.registry.saved import write_saved
-from lmbench.text import Floats, Split, Vocabulary
+from lmbench.text import Floats, Split, Vocabulary, Words
 
 NEEDS_SOURCE = "an encoder-decoder needs texts that are split into source and target"
 ROUNDING = 1e-5
@@ -62,16 +63,39 @@ class Built:
         self._check_sources(requests)
         scores = self.checked_scores(requests)
         self.convention.update(whole_words=requests.whole_words, end=requests.end)
-        self.counts["scored_words"] += len(scores.logprobs)
-        self.counts["windowed"] += 0 if scores.windowed is None else int(scores.windowed.sum())
         if self.vocabulary is not None:
             targets = self.vocabulary.encode(requests.texts).values[requests.targets]
             scores = replace(scores, unknown=targets == Vocabulary.UNKNOWN_ID)
         elif scores.unknown is not None:
             self.unknown_targets += np.flatnonzero(scores.unknown).tolist()
+        self._count(scores)
+        return scores
+
+    def score_labels(self, rows: Rows, candidates: Words) -> Scores:
+        assert rows.labels is not None
+        self._check_sources(rows)
+        labels = rows.labels[rows.labels >= 0]
+        scores: Scores | None = None
+        if self.model.implements("score_labels"):
+            scores = self.call("score_labels", rows=rows, candidates=candidates)
+        if scores is None:
+            scores = by_requests(rows, candidates, self.checked_scores, self.properties.window)
+        if scores.top is None or not len(scores.logprobs) == len(scores.top) == len(labels):
+            raise self._fault("other than one score and one top choice for each label")
+        if np.isnan(scores.logprobs).any():
+            raise self._fault("NaN for a label")
+        self.convention.update(whole_words=True, end=False)
+        if self.vocabulary is not None:
+            ids = self.vocabulary.ids(rows.texts.lexicon)[labels]
+            scores = replace(scores, unknown=ids == Vocabulary.UNKNOWN_ID)
+        self._count(scores)
+        return scores
+
+    def _count(self, scores: Scores) -> None:
+        self.counts["scored_words"] += len(scores.logprobs)
+        self.counts["windowed"] += 0 if scores.windowed is None else int(scores.windowed.sum())
         if scores.unknown is not None:
             self.counts["unknown_words"] += int(scores.unknown.sum())
-        return scores
 
     def vectors(self, words: Sequence[str]) -> Floats:
         return self._optional("vectors", "the model has no word vectors", words=words)
@@ -91,14 +115,17 @@ class Built:
             raise NotApplicableError(lack)
         return np.asarray(answer, np.float64)
 
-    def _check_sources(self, requests: Requests) -> None:
+    def _check_sources(self, requests: Requests | Rows) -> None:
         if self.properties.needs_source and requests.sources is None:
             raise NotApplicableError(NEEDS_SOURCE)
+
+    def _fault(self, what: str) -> PluginError:
+        return PluginError(f"the plugin of {self.model.spec.name} returned {what}")
 
     def _checked(self, requests: Requests, answer: Scores | Iterable[Any] | None) -> Scores:
         def fault(what: str, request: int | None = None) -> PluginError:
             item = "" if request is None else f" for {requests.texts.text(request)!r:.200}"
-            return PluginError(f"the plugin of {self.model.spec.name} returned {what}{item}")
+            return self._fault(what + item)
 
         if answer is None:
             raise fault("nothing from lmbench_score")

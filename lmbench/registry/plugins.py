@@ -63,6 +63,15 @@ class Registry:
             raise InputError(self._clash(kind, name))
         return self._offers[kind][name][0]
 
+    def groups(self) -> dict[str, list[str]]:
+        """The tasks in each named group. A task's own name wins over a group's."""
+        tasks = self.specs("task")
+        groups = defaultdict(list)
+        for name, spec in tasks.items():
+            for group in spec.groups:
+                groups[group.lower()].append(name)
+        return {group: members for group, members in groups.items() if group not in tasks}
+
     def sources(self, kind: str, name: str) -> list[Path | None]:
         """The code behind a model or task, wrappers included. None stands for a loose object."""
         _, owner = self.find(kind, name.lower())
@@ -112,7 +121,7 @@ class Registry:
         parts = {name: plugin} | {
             f"{name}:{key}": member
             for key, member in members.items()
-            if hasattr(type(member), "lmbench_models")
+            if hasattr(type(member), "lmbench_models") or hasattr(type(member), "lmbench_tasks")
         }
         self._sources |= dict.fromkeys(parts, source)
         has_hooks = [self._register(self._bound(part), label) for label, part in parts.items()]

@@ -179,7 +179,8 @@ def _section(name: str, models: Sequence[Summary]) -> Iterator[list[Cell]]:
             if trained and part.trained is False:
                 yield plain("── trained range ends ──")
             trained = part.trained
-            yield [f"  {part.name}", *_row(part.name, name, models)]
+            label = f"{part.name} (seen)" if part.seen else part.name
+            yield [f"  {label}", *_row(part.name, name, models)]
         if ladder and metric.solved is not None and part.main in (name, None):
             reaches = [[_reach(run.reach.get(ladder)) for run in m.done] for m in models]
             yield from each_seed(f"reach in {ladder.replace('_', ' ')}", reaches, ", ")

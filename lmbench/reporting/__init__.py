@@ -27,7 +27,7 @@ def report(
 
     `x` names a varied option, or `step`, `parameters` or `state`, to draw curves over.
     """
-    from lmbench.reporting import charts, drawing, page
+    from lmbench.reporting import charts, drawing, heatmap, page
 
     if out is not None:
         check_replaceable(Path(out), page.MARK, "a report")
@@ -44,7 +44,12 @@ def report(
     ]
     looks = list(dict.fromkeys(labels))
     drawings: dict[str, list[tuple[str, str]]] = {}
+    overview = ""
     with drawing.style():
+        if (heat_map := heatmap.heat_map(tasks)) is not None:
+            overview = drawing.as_svg(heat_map)
+            if figures is not None:
+                _export(heat_map, Path(figures), "0 map", figure_format)
         for number, task in enumerate(dict.fromkeys([*curves, *tasks]), 1):
             others = [each for each in tasks.get(task, []) if id(each) not in on_curves]
             drawn = chain(
@@ -58,7 +63,7 @@ def report(
                 if figures is not None:
                     name = f"{number} {named[0].runs[0].provenance.task_name} {title}"
                     _export(figure, Path(figures), name, figure_format)
-    html = page.write(tasks, drawings, ItemTexts(sources))
+    html = page.write(tasks, overview, drawings, ItemTexts(sources))
     if out is not None:
         with replacing(Path(out)) as draft:
             draft.write_text(html, "utf-8")

@@ -18,6 +18,7 @@ ERRORS = 3
 
 def write(
     tasks: Mapping[str, Sequence[Summary]],
+    heat_map: str,
     drawings: Mapping[str, Sequence[tuple[str, str]]],
     texts: ItemTexts,
 ) -> str:
@@ -38,7 +39,12 @@ def write(
             sections[-1]["errors"] = _errors(models, texts)
             sections[-1]["provenance"] = _provenance(models)
     template = environment.get_template("page.html")
-    return template.render(summary=overview(tasks), models=sizes_table(tasks), sections=sections)
+    return template.render(
+        heat_map=Markup(heat_map),
+        summary=overview(tasks),
+        models=sizes_table(tasks),
+        sections=sections,
+    )
 
 
 def _errors(models: Sequence[Summary], texts: ItemTexts) -> Table:

@@ -84,6 +84,8 @@ class Measured(Figures):
 
     by: dict[str, str | int | float]
     trained: bool | None = None
+    seen: bool = False
+    """Its items may occur in the training rows."""
 
     @property
     def name(self) -> str:

@@ -37,7 +37,7 @@ def measure(
     for part, metrics in grouped.items():
         figures: Figures = run
         if part != ALL:
-            figures = Measured(dict(part.by), part.trained)
+            figures = Measured(dict(part.by), part.trained, part.seen)
             run.slices.append(figures)
         joined = [_join(same) for same in metrics.values()]
         _describe(figures, joined[0], window)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lmbench.api import Metric
-from lmbench.results.document import Figures, Run
+from lmbench.results.document import Figures, Measured, Run
 from lmbench.results.frames import free_name
 from lmbench.results.intervals import Interval, over_seeds
 
@@ -68,12 +68,35 @@ class Summary:
 
     def headline(self) -> Estimate | None:
         """The first metric, within the trained range if there is one."""
+        levels = [part for part in self._ladder if part.trained]
+        held_out = [part for part in levels if not part.seen]
+        if not levels:
+            return self.estimate("", self.done[0].main or "")
+        return self._over(held_out or levels)
+
+    def beyond(self) -> Estimate | None:
+        """The first metric, over the levels that training did not cover."""
+        return self._over([part for part in self._ladder if part.trained is False])
+
+    def chance(self, *, trained: bool) -> float | None:
+        """That of `headline`, or of `beyond`."""
+        levels = [part for part in self._ladder if part.trained is trained]
+        held_out = [part for part in levels if not part.seen]
+        parts: Sequence[Figures] = held_out or levels or self.done[:1]
+        chances = [part.chance for part in parts if part.chance is not None]
+        return fmean(chances) if chances else None
+
+    @property
+    def _ladder(self) -> list[Measured]:
+        """The levels of the first ladder."""
         first = self.done[0]
         ladder = next(iter(first.reach), None)
-        parts = [part.name for part in first.slices if part.trained and part.ladder == ladder]
+        return [part for part in first.slices if part.ladder == ladder]
+
+    def _over(self, chosen: Sequence[Measured]) -> Estimate | None:
+        first = self.done[0]
         name = first.main or ""
-        if not parts:
-            return self.estimate("", name)
+        parts = [part.name for part in chosen]
         values, own = [], []
         for run in self.done:
             levels = [part for part in run.slices if part.name in parts and name in part.metrics]

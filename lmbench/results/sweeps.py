@@ -9,14 +9,19 @@ from lmbench.results.document import Run
 
 
 def candidates(runs: Iterable[Run]) -> list[tuple[float, list[Run]]]:
-    """The seeds of each setting with their mean loss, which is infinite if one did not finish."""
+    """The runs of each setting, with their mean loss over the seeds that all settings have.
+
+    The loss is infinite if one of those did not finish.
+    """
     settings = defaultdict(list)
     for run in runs:
         settings[repr(run.sweep)].append(run)
-    return [
-        (fmean(math.inf if run.dev_loss is None else run.dev_loss for run in seeds), seeds)
-        for seeds in settings.values()
-    ]
+    shared = set.intersection(*({run.seed for run in seeds} for seeds in settings.values()))
+    found = []
+    for seeds in settings.values():
+        losses = [run.dev_loss for run in seeds if run.seed in shared or not shared]
+        found.append((fmean(math.inf if loss is None else loss for loss in losses), seeds))
+    return found
 
 
 def mark_chosen(runs: Iterable[Run]) -> None:

@@ -39,7 +39,7 @@ class Execution:
     def resume(self, jobs: Sequence[Job], *, needs_items: bool) -> None:
         journal = self.journal
         assert journal.out is not None
-        journal.resume(journal.out, tuning=self.plan.suite.tune)
+        journal.resume(journal.out, tuned_seeds=self.plan.seeds if self.plan.suite.tune else ())
         planned = [(trial, run) for job in jobs for trial, run in job.pending]
         unfinished = {trial for trial, run in planned if journal.lacks(run)}
         for trial, run in planned:

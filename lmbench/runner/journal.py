@@ -50,16 +50,18 @@ class Journal:
         self.runs = {slot(run): run for run in runs}
         self._keep_earlier(pending)
 
-    def resume(self, out: OutFile, *, tuning: bool) -> None:
+    def resume(self, out: OutFile, *, tuned_seeds: Sequence[int]) -> None:
         """Keep each finished run whose inputs are all as they were.
 
-        When `tuning`, the file may hold settings that the plan will come to later.
+        With `tuned_seeds`, the file may hold settings that the plan will come to later.
         """
         out.at_risk = False
         self._earlier = {slot(run): run for run in Results.load(out.path).runs}
-        asked = {key[:-1] for key in self.runs}
+        asked = {(run.model_label, run.task_label) for run in self.runs.values()}
         for key, run in self._earlier.items():
-            if key not in self.runs and not (tuning and run.sweep and key[:-1] in asked):
+            is_tuned = bool(run.sweep) and run.seed in tuned_seeds
+            may_come = is_tuned and (run.model_label, run.task_label) in asked
+            if key not in self.runs and not may_come:
                 raise InputError(
                     f"{out.path}: --resume would lose {run.model_label} on {run.task_label}, seed "
                     f"{run.seed}, which is not asked for now; ask for it too, or name another --out"

@@ -49,30 +49,47 @@ class Plan:
         self._check_text()
         self._recorder = Recorder(self.corpus, list(self._tested_on_training_text()))
 
+    @property
+    def seeds(self) -> range:
+        """Those of a model whose training is random."""
+        return range(self.suite.seed, self.suite.seed + (self.suite.seeds or SEEDS))
+
     def jobs(self) -> list[Job]:
-        return [job for model in self.models for job in self._jobs(model, self.tasks)]
+        jobs: list[Job] = []
+        for model in self.models:
+            is_tuned = self.suite.tune and tuning.RATE in model.sweep
+            jobs += self._jobs(model, self.tasks, self.seeds[:1] if is_tuned else self.seeds)
+        return jobs
 
     def further_jobs(self, runs: Iterable[Run]) -> list[Job]:
-        """What `--tune` must try next, given these finished runs."""
-        wanted: dict[tuple[Model, float], list[Task]] = defaultdict(list)
-        for best, rate in tuning.next_rates(runs) if self.suite.tune else []:
+        """What `--tune` must run next, given these finished runs: a rate, or the other seeds."""
+        if not self.suite.tune:
+            return []
+        runs = list(runs)
+        first, others = self.seeds[:1], self.seeds[1:]
+        complete = {(run.model_label, run.task_label) for run in runs if run.seed in others}
+        wanted: dict[tuple[Model, float, range], list[Task]] = defaultdict(list)
+        for best, rate in tuning.next_rates(runs):
             model = next(model for model in self.models if _is_model_of(model, best))
             task = next(task for task in self.tasks if _is_task_of(task, best))
-            wanted[model, rate].append(task)
+            if rate is not None:
+                wanted[model, rate, first].append(task)
+            elif (best.model_label, best.task_label) not in complete:
+                wanted[model, best.sweep[tuning.RATE], others].append(task)
         return [
             job
-            for (model, rate), tasks in wanted.items()
-            for job in self._jobs(tuning.at_rate(model, rate), tasks)
+            for (model, rate, seeds), tasks in wanted.items()
+            for job in self._jobs(tuning.at_rate(model, rate), tasks, seeds)
         ]
 
-    def _jobs(self, model: Model, tasks: Sequence[Task]) -> Iterator[Job]:
+    def _jobs(self, model: Model, tasks: Sequence[Task], seeds: range) -> Iterator[Job]:
+        """Of these seeds, a model that is not random takes only those that bear on its result."""
         properties, first = model.properties, self.suite.seed
         device = choose_device(self.device, model) if self.local else self.device
-        seeds = self.suite.seeds or (SEEDS if properties.stochastic else 1)
         builds: dict[_Build, list[tuple[Trial, Run]]] = defaultdict(list)
         for task in tasks:
-            varies = properties.stochastic or task.generated
-            for seed in range(first, first + (seeds if varies else 1)):
+            varies = properties.stochastic or (task.generated and self.suite.seeds is not None)
+            for seed in (seed for seed in seeds if varies or seed == first):
                 trial = self._trial(task, seed if task.generated else first)
                 if task not in self._on_text and not properties.pretrained:
                     build = _Build(task, seed)

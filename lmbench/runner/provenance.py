@@ -131,5 +131,5 @@ def record_work(run: Run, trial: Trial, trainings: Sequence[Training], threads: 
 
 
 def _hash(rows: Iterable[Rows | None]) -> str:
-    hashes = [part.texts.fingerprint for part in rows if part is not None]
+    hashes = [part.first_block.texts.fingerprint for part in rows if part is not None]
     return fingerprint(*hashes)[:16] if hashes else ""

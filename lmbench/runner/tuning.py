@@ -1,4 +1,7 @@
-"""`--tune`: a sweep of the learning rate, whose grid widens while the best rate is at an edge."""
+"""`--tune`: a sweep of the learning rate, whose grid widens while the best rate is at an edge.
+
+The sweep uses the first seed alone. The other seeds then run at the rate that it chose.
+"""
 
 import math
 from collections import defaultdict
@@ -13,24 +16,26 @@ FIRST_RATES = (0.001, 0.003, 0.01)
 ALL_RATES = (1e-5, 3e-5, 1e-4, 3e-4, *FIRST_RATES, 0.03, 0.1, 0.3)
 
 
-def next_rates(runs: Iterable[Run]) -> Iterator[tuple[Run, float]]:
-    """For each model and task that needs one: a run of its best setting, and the rate to add."""
+def next_rates(runs: Iterable[Run]) -> Iterator[tuple[Run, float | None]]:
+    """For each model and task: a run of its best setting, and the rate to add if there is one."""
     groups = defaultdict(list)
     for run in runs:
         if run.sweep.get(RATE) is not None:
             groups[run.model_label, run.task_label].append(run)
     for group in groups.values():
         loss, [best, *_] = min(candidates(group), key=lambda candidate: candidate[0])
-        tried, rate = {run.sweep[RATE] for run in group}, best.sweep[RATE]
-        lower = [each for each in ALL_RATES if each < min(tried)]
-        higher = [each for each in ALL_RATES if each > max(tried)]
-        if math.isinf(loss):  # If every rate diverged, a lower one may not.
-            if lower and any(map(diverged, group)):
-                yield best, lower[-1]
-        elif rate == min(tried) and lower:
-            yield best, lower[-1]
-        elif rate == max(tried) and higher:
-            yield best, higher[0]
+        yield best, _next_rate(group, best.sweep[RATE], loss)
+
+
+def _next_rate(group: list[Run], best: float, loss: float) -> float | None:
+    tried = {run.sweep[RATE] for run in group}
+    lower = max((rate for rate in ALL_RATES if rate < min(tried)), default=None)
+    higher = min((rate for rate in ALL_RATES if rate > max(tried)), default=None)
+    if math.isinf(loss):  # If every rate diverged, a lower one may not.
+        return lower if any(map(diverged, group)) else None
+    if best == min(tried) and lower is not None:
+        return lower
+    return higher if best == max(tried) else None
 
 
 def at_rate(model: Model, rate: float) -> Model:

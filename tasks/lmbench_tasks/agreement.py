@@ -7,11 +7,12 @@ in between. The other raises the number of nouns, at the longest trained distanc
 from dataclasses import dataclass
 from random import Random
 
+from lmbench import probes
 from lmbench.api import ALL, Episode, Example, Objective, Setting, Slice, TaskSpec, hookimpl, option
 from lmbench.kinds import CrossedSet, CrossedSets
 from lmbench.text import Words
-from lmbench_tasks import probing
 from lmbench_tasks.english import ADJECTIVES, PREPOSITIONS, THINGS, inflect, words
+from lmbench_tasks.nouns import noun_rules
 
 VERBS = ("is", "are")
 PLACES = words("here there outside upstairs")
@@ -27,13 +28,13 @@ SHORTEST = 4
 @dataclass(frozen=True)
 class Options:
     distances: tuple[int, ...] = option(
-        (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128), "the ladder", 1, probing.MAX_LEVEL
+        (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128), "the ladder", 1, probes.MAX_LEVEL
     )
-    trained: int = option(16, "the longest distance in training", 1, probing.MAX_LEVEL)
+    trained: int = option(16, "the longest distance in training", 1, probes.MAX_LEVEL)
     nouns: int = option(3, "the most nouns in between, in training", 1, MAX_NOUNS)
-    sets: int = probing.sets_option(100)
-    steps: int = probing.steps_option(600)
-    objective: Objective = probing.objective_option("all")
+    sets: int = probes.sets_option(100)
+    steps: int = probes.steps_option(600)
+    objective: Objective = probes.objective_option("all")
 
 
 def _noun_phrase(rng: Random, adjectives: int, plural: bool) -> Words:
@@ -90,22 +91,23 @@ def episodes(options: Options, setting: Setting) -> list[Episode]:
     far, rng = options.trained, setting.random("items")
     distances = sorted(set(options.distances))
     counts = range(min((far - 1) // PHRASE, MAX_NOUNS) + 1)
-    probing.check_size("test items", 4 * options.sets * (sum(distances) + far * len(counts)))
+    probes.check_size("test items", 4 * options.sets * (sum(distances) + far * len(counts)))
     sets = [
         _crossed(
-            rng, distance, distance > PHRASE, probing.level("distance", distance, far), by_row=False
+            rng, distance, distance > PHRASE, probes.level("distance", distance, far), by_row=False
         )
         for distance in distances
         for _ in range(options.sets)
     ] + [
-        _crossed(rng, far, nouns, probing.level("nouns", nouns, options.nouns), by_row=nouns > 0)
+        _crossed(rng, far, nouns, probes.level("nouns", nouns, options.nouns), by_row=nouns > 0)
         for nouns in counts
         for _ in range(options.sets)
     ]
-    items = CrossedSets(sets, probing.noun_rules(NUMBERS))
-    return [probing.episode([items], example, options, setting)]
+    items = CrossedSets(sets, noun_rules(NUMBERS))
+    return [probes.episode([items], example, options, setting)]
 
 
 @hookimpl
 def lmbench_tasks() -> list[TaskSpec[Options]]:
-    return [TaskSpec("agreement", 1, "Subject and verb agree across distance", Options, episodes)]
+    summary = "Subject and verb agree across distance"
+    return [TaskSpec("agreement", 1, summary, Options, episodes, groups=["syntax"])]

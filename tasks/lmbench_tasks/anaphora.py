@@ -7,11 +7,12 @@ prepositional phrases. The ladder raises the number of those after it.
 from dataclasses import dataclass
 from random import Random
 
+from lmbench import probes
 from lmbench.api import ALL, Episode, Example, Objective, Setting, TaskSpec, hookimpl, option
 from lmbench.kinds import CrossedSet, CrossedSets
 from lmbench.text import Words
-from lmbench_tasks import probing
 from lmbench_tasks.english import KIN, PREPOSITIONS, TRAITS, words
+from lmbench_tasks.nouns import noun_rules
 
 REFLEXIVES = words("himself herself themselves")
 FORMS = {noun: min(form, 2) for nouns in KIN for form, noun in enumerate(nouns)}
@@ -23,12 +24,12 @@ VERBS = words("hurt praised blamed admired taught introduced")
 @dataclass(frozen=True)
 class Options:
     distractors: tuple[int, ...] = option(
-        (0, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32), "the ladder", 0, probing.MAX_LEVEL
+        (0, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32), "the ladder", 0, probes.MAX_LEVEL
     )
-    trained: int = option(3, "the most distractors in between, in training", 0, probing.MAX_LEVEL)
-    sets: int = probing.sets_option(100)
-    steps: int = probing.steps_option(1000)
-    objective: Objective = probing.objective_option("all")
+    trained: int = option(3, "the most distractors in between, in training", 0, probes.MAX_LEVEL)
+    sets: int = probes.sets_option(100)
+    steps: int = probes.steps_option(1000)
+    objective: Objective = probes.objective_option("all")
 
 
 def _contexts(rng: Random, distractors: int) -> tuple[Words, ...]:
@@ -56,18 +57,19 @@ def _example(rng: Random, options: Options) -> Example:
 
 def episodes(options: Options, setting: Setting) -> list[Episode]:
     rng, counts = setting.random("items"), sorted(set(options.distractors))
-    probing.check_size("test items", 27 * options.sets * sum(counts))
+    probes.check_size("test items", 27 * options.sets * sum(counts))
     sets = [
         CrossedSet(
-            _contexts(rng, n), REFLEXIVES, (ALL, probing.level("distractors", n, options.trained))
+            _contexts(rng, n), REFLEXIVES, (ALL, probes.level("distractors", n, options.trained))
         )
         for n in counts
         for _ in range(options.sets)
     ]
-    items = CrossedSets(sets, probing.noun_rules(FORMS))
-    return [probing.episode([items], _example, options, setting)]
+    items = CrossedSets(sets, noun_rules(FORMS))
+    return [probes.episode([items], _example, options, setting)]
 
 
 @hookimpl
 def lmbench_tasks() -> list[TaskSpec[Options]]:
-    return [TaskSpec("anaphora", 1, "A reflexive matches its antecedent", Options, episodes)]
+    summary = "A reflexive matches its antecedent"
+    return [TaskSpec("anaphora", 1, summary, Options, episodes, groups=["syntax"])]

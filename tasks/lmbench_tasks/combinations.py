@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import combinations, islice
 from random import Random
 
+from lmbench import probes
 from lmbench.api import (
     ALL,
     Episode,
@@ -23,7 +24,6 @@ from lmbench.api import (
 )
 from lmbench.kinds import CrossedSet, CrossedSets
 from lmbench.text import Words
-from lmbench_tasks import probing
 from lmbench_tasks.english import PEOPLE, TRAITS, words
 
 SIZE = 8
@@ -52,9 +52,9 @@ class Options:
         (0.25, 0.5, 0.75), "the ladder: shares of the pairs, in eighths", 1 / SIZE, 1 - 1 / SIZE
     )
     controls: bool = option(True, "also test seen pairs, and a table with no classes")
-    sets: int = probing.sets_option(200)
-    steps: int = probing.steps_option(300)
-    objective: Objective = probing.objective_option("all")
+    sets: int = probes.sets_option(200)
+    steps: int = probes.steps_option(300)
+    objective: Objective = probes.objective_option("all")
 
     def __post_init__(self) -> None:
         for share in self.held_out:
@@ -125,7 +125,7 @@ def _episode(
         verb, thing = rng.choice(seen)
         return Example((*rng.choice(for_training), verb, "the"), (thing,), (".",))
 
-    return probing.episode([CrossedSets(sets)], draw, options, setting)
+    return probes.episode([CrossedSets(sets)], draw, options, setting)
 
 
 def episodes(options: Options, setting: Setting) -> list[Episode]:

@@ -7,10 +7,10 @@ copy. Whole copies are also judged by top choice.
 from dataclasses import dataclass
 from random import Random
 
+from lmbench import probes
 from lmbench.api import ALL, Episode, Example, Items, Objective, Setting, TaskSpec, hookimpl, option
 from lmbench.kinds import Answer, Answers, CrossedSet, CrossedSets, Rule
 from lmbench.text import Words
-from lmbench_tasks import probing
 from lmbench_tasks.english import NAMES, OBJECTS
 
 CANDIDATES = 4
@@ -21,12 +21,12 @@ BEFORE, BETWEEN = 2, 3
 @dataclass(frozen=True)
 class Options:
     lengths: tuple[int, ...] = option(
-        (1, 2, 4, 8, 12, 16, 20, 24, 32, 48, 64), "the ladder", 1, probing.MAX_LEVEL
+        (1, 2, 4, 8, 12, 16, 20, 24, 32, 48, 64), "the ladder", 1, probes.MAX_LEVEL
     )
-    trained: int = option(16, "the longest source in training", 1, probing.MAX_LEVEL)
-    sets: int = probing.sets_option(100)
-    steps: int = probing.steps_option(1000)
-    objective: Objective = probing.objective_option("answers")
+    trained: int = option(16, "the longest source in training", 1, probes.MAX_LEVEL)
+    sets: int = probes.sets_option(100)
+    steps: int = probes.steps_option(1000)
+    objective: Objective = probes.objective_option("answers")
 
 
 def _example(rng: Random, length: int) -> Example:
@@ -46,7 +46,7 @@ def _items(rng: Random, length: int, trained: int) -> tuple[CrossedSet, Answer]:
     prompts = [
         (*prompt[: BEFORE + place], word, *prompt[BEFORE + place + 1 :]) for word in candidates
     ]
-    slices = (ALL, probing.level("length", length, trained))
+    slices = (ALL, probes.level("length", length, trained))
     contexts = tuple(prompt + source[:place] for prompt in prompts)
     copy = prompts[0][BEFORE:-BETWEEN]
     return CrossedSet(contexts, candidates, slices, len(prompt)), Answer(prompts[0], copy, slices)
@@ -57,7 +57,7 @@ def _shortcuts(trained: int) -> dict[str, Rule]:
         return [word for word in context if word in candidates]
 
     return {
-        "majority": lambda context, words: probing.majority(present(context, words)),
+        "majority": lambda context, words: probes.majority(present(context, words)),
         "first candidate": lambda context, words: present(context, words)[0],
         "latest candidate": lambda context, words: present(context, words)[-1],
         "fixed offset": lambda context, _: context[max(len(context) - trained - BETWEEN, 0)],
@@ -66,14 +66,15 @@ def _shortcuts(trained: int) -> dict[str, Rule]:
 
 def episodes(options: Options, setting: Setting) -> list[Episode]:
     rng, lengths = setting.random("items"), sorted(set(options.lengths))
-    probing.check_size("test items", CANDIDATES**2 * options.sets * 1.5 * sum(lengths))
+    probes.check_size("test items", CANDIDATES**2 * options.sets * 1.5 * sum(lengths))
     items = [_items(rng, n, options.trained) for n in lengths for _ in range(options.sets)]
     sets, copies = zip(*items, strict=True)
     kinds: list[Items] = [CrossedSets(sets, _shortcuts(options.trained)), Answers(copies)]
     prompts = (context[: crossed.source] for crossed in sets for context in crossed.contexts)
-    return [probing.episode(kinds, _training_example, options, setting, avoid=prompts)]
+    return [probes.episode(kinds, _training_example, options, setting, avoid=prompts)]
 
 
 @hookimpl
 def lmbench_tasks() -> list[TaskSpec[Options]]:
-    return [TaskSpec("copying", 1, "Repeat a string of random words", Options, episodes)]
+    summary = "Repeat a string of random words"
+    return [TaskSpec("copying", 1, summary, Options, episodes, groups=["memory"])]

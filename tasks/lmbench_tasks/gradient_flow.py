@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from lmbench import probes
 from lmbench.api import (
     ALL,
     Budget,
@@ -27,7 +28,7 @@ from lmbench.api import (
 )
 from lmbench.kinds import fingerprint
 from lmbench.text import Texts, Words, spell
-from lmbench_tasks import agreement, probing
+from lmbench_tasks import agreement
 
 METRICS = (
     Metric("gradient_slope", "slope of the log gradient norm, in nats a word", None),
@@ -41,11 +42,11 @@ class Options:
         (1, 2, 3, 4, 6, 8, 12, 16, 24, 32),
         "words back; the subject is at the last",
         1,
-        probing.MAX_LEVEL,
+        probes.MAX_LEVEL,
     )
     sets: int = option(64, "sentences", 1, 1024)
-    steps: int = probing.steps_option(600)
-    objective: Objective = probing.objective_option("all")
+    steps: int = probes.steps_option(600)
+    objective: Objective = probes.objective_option("all")
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +92,7 @@ def episodes(options: Options, setting: Setting) -> list[Episode]:
     contexts = [("the", *words) for words in contexts]
     training = agreement.Options(steps=options.steps, objective=options.objective)
     items = Gradients(contexts, lags, "after")
-    after = probing.episode([items], agreement.example, training, setting, avoid=contexts)
+    after = probes.episode([items], agreement.example, training, setting, avoid=contexts)
     return [replace(after, items=[Gradients(contexts, lags, "before")], budget=Budget(0)), after]
 
 

@@ -7,11 +7,12 @@ the innermost clause and the last verb to the first noun.
 from dataclasses import dataclass
 from random import Random
 
+from lmbench import probes
 from lmbench.api import ALL, Episode, Example, Objective, Setting, Slice, TaskSpec, hookimpl, option
 from lmbench.kinds import CrossedSet, CrossedSets
 from lmbench.text import Words
-from lmbench_tasks import probing
 from lmbench_tasks.english import PEOPLE, TRAITS, inflect, words
+from lmbench_tasks.nouns import noun_rules
 
 TRANSITIVE = words("like see help know follow admire")
 INTRANSITIVE = words("run sleep smile wait")
@@ -22,9 +23,9 @@ NUMBERS = {inflect(noun, plural): int(plural) for noun in PEOPLE for plural in (
 class Options:
     depths: tuple[int, ...] = option((1, 2, 3, 4, 5, 6), "the ladder", 1, 64)
     trained: int = option(3, "the greatest depth in training", 1, 64)
-    sets: int = option(50, "crossed sets for each verb at each depth", 1, probing.MAX_SETS)
-    steps: int = probing.steps_option(1500)
-    objective: Objective = probing.objective_option("all")
+    sets: int = option(50, "crossed sets for each verb at each depth", 1, probes.MAX_SETS)
+    steps: int = probes.steps_option(1500)
+    objective: Objective = probes.objective_option("all")
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def _crossed(rng: Random, depth: int, verb: int, trained: int) -> CrossedSet:
         tuple(verbs[verb - 1] for _, verbs in rows),
         (
             ALL,
-            probing.level("depth", depth, trained),
+            probes.level("depth", depth, trained),
             Slice.of(depth=depth, verb=verb, trained=depth <= trained),
         ),
         source=len(rows[0][0]),
@@ -79,18 +80,18 @@ def _crossed(rng: Random, depth: int, verb: int, trained: int) -> CrossedSet:
 
 def episodes(options: Options, setting: Setting) -> list[Episode]:
     rng, depths = setting.random("items"), sorted(set(options.depths))
-    probing.check_size("test items", 16 * options.sets * sum((depth + 1) ** 2 for depth in depths))
+    probes.check_size("test items", 16 * options.sets * sum((depth + 1) ** 2 for depth in depths))
     sets = [
         _crossed(rng, depth, verb, options.trained)
         for depth in depths
         for verb in range(1, depth + 2)
         for _ in range(options.sets)
     ]
-    items = CrossedSets(sets, probing.noun_rules(NUMBERS))
-    return [probing.episode([items], _example, options, setting)]
+    items = CrossedSets(sets, noun_rules(NUMBERS))
+    return [probes.episode([items], _example, options, setting)]
 
 
 @hookimpl
 def lmbench_tasks() -> list[TaskSpec[Options]]:
     summary = "Agreement in clauses within clauses"
-    return [TaskSpec("nested-agreement", 1, summary, Options, episodes)]
+    return [TaskSpec("nested-agreement", 1, summary, Options, episodes, groups=["syntax"])]

@@ -1,17 +1,16 @@
 """Recall: `anna has the cup. ben has the key. so anna has the` → cup.
 
-A crossed set rotates the values over the keys and keeps the query. Only a first query is tested,
-since later ones could be answered by elimination.
+A crossed set keeps the query, and rotates the values over at most eight keys, the asked one among
+them. Only a first query is tested, since later ones could be answered by elimination.
 """
 
-import math
 from dataclasses import dataclass
 from random import Random
 
+from lmbench import probes
 from lmbench.api import ALL, Episode, Example, Objective, Setting, TaskSpec, hookimpl, option
 from lmbench.kinds import CrossedSet, CrossedSets, Rule
 from lmbench.text import Words
-from lmbench_tasks import probing
 from lmbench_tasks.english import NAMES, OBJECTS, words
 
 KEYS = NAMES + words(
@@ -24,17 +23,17 @@ VALUES = OBJECTS + words(
 )
 FACT = 5
 """Words in `anna has the cup.`"""
+MOST_CANDIDATES = 8
+"""The cost of a set grows as their square."""
 
 
 @dataclass(frozen=True)
 class Options:
     pairs: tuple[int, ...] = option((2, 4, 8, 12, 16, 24, 32, 48), "the ladder", 2, len(KEYS))
     trained: int = option(8, "the most pairs in training", 2, len(KEYS))
-    sets: int = option(
-        100, "crossed sets at 2 pairs; larger sets come in smaller numbers", 1, probing.MAX_SETS
-    )
-    steps: int = probing.steps_option(2000)
-    objective: Objective = probing.objective_option("answers")
+    sets: int = probes.sets_option(100)
+    steps: int = probes.steps_option(2000)
+    objective: Objective = probes.objective_option("answers")
 
 
 def _facts(keys: list[str], values: list[str]) -> Words:
@@ -53,12 +52,17 @@ def _example(rng: Random, options: Options) -> Example:
 
 
 def _crossed(rng: Random, size: int, trained: int) -> CrossedSet:
-    keys, values, asked = rng.sample(KEYS, size), rng.sample(VALUES, size), rng.randrange(size)
-    rotations = [values[n:] + values[:n] for n in range(size)]
+    keys, values = rng.sample(KEYS, size), rng.sample(VALUES, size)
+    crossed = rng.sample(range(size), min(size, MOST_CANDIDATES))
+    asked = crossed[0]
+    rotations = []
+    for turn in range(len(crossed)):
+        moved = dict(zip(crossed, crossed[turn:] + crossed[:turn], strict=True))
+        rotations.append([values[moved.get(place, place)] for place in range(size)])
     return CrossedSet(
         tuple((*_facts(keys, row), "so", keys[asked], "has", "the") for row in rotations),
         tuple(row[asked] for row in rotations),
-        (ALL, probing.level("pairs", size, trained)),
+        (ALL, probes.level("pairs", size, trained)),
     )
 
 
@@ -71,15 +75,13 @@ SHORTCUTS: dict[str, Rule] = {
 
 def episodes(options: Options, setting: Setting) -> list[Episode]:
     rng, sizes = setting.random("items"), sorted(set(options.pairs))
-    probing.check_size("test items", 2 * FACT * options.sets * sum(size**2 for size in sizes))
-    levels = [
-        [_crossed(rng, size, options.trained) for _ in range(math.ceil(2 * options.sets / size))]
-        for size in sizes
-    ]
+    probes.check_size("test items", MOST_CANDIDATES**2 * FACT * options.sets * sum(sizes))
+    levels = [[_crossed(rng, size, options.trained) for _ in range(options.sets)] for size in sizes]
     items = [CrossedSets(sets, SHORTCUTS) for sets in levels]
-    return [probing.episode(items, _example, options, setting)]
+    return [probes.episode(items, _example, options, setting)]
 
 
 @hookimpl
 def lmbench_tasks() -> list[TaskSpec[Options]]:
-    return [TaskSpec("recall", 2, "Look up the value that goes with a key", Options, episodes)]
+    summary = "Look up the value that goes with a key"
+    return [TaskSpec("recall", 3, summary, Options, episodes, groups=["memory"])]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from lmbench import probes
 from lmbench.api import (
     ACCURACY,
     ALL,
@@ -20,7 +21,6 @@ from lmbench.api import (
 )
 from lmbench.kinds import Answer, Answers
 from lmbench.text import Words
-from lmbench_tasks import probing
 
 Command = tuple[Words, Words]
 """Its words and its actions."""
@@ -33,8 +33,8 @@ EXACT_MATCH = Metric("exact_match", "exact match", "higher", solved=ACCURACY.sol
 @dataclass(frozen=True)
 class Options:
     split: Literal["simple", "length", "jump"] = option("simple", "what is held out")
-    steps: int = probing.steps_option(3000)
-    objective: Objective = probing.objective_option("answers")
+    steps: int = probes.steps_option(3000)
+    objective: Objective = probes.objective_option("answers")
 
 
 def _phrases() -> Iterator[Command]:
@@ -77,7 +77,7 @@ def divide(split: str, setting: Setting) -> tuple[list[Command], list[Command]]:
 
 def episodes(options: Options, setting: Setting) -> list[Episode]:
     train, test = divide(options.split, setting)
-    dev, train = train[: probing.DEV_ROWS], train[probing.DEV_ROWS :]
+    dev, train = train[: probes.DEV_ROWS], train[probes.DEV_ROWS :]
     if options.split == "jump":  # As published, the bare command is a tenth of the training rows.
         train += [(("jump",), ("I_JUMP",))] * (len(train) // 9)
     rows = (

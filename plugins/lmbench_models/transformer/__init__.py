@@ -32,8 +32,7 @@ class Options(neural.StackOptions):
 def _defaults(options: Options, training: Training) -> dict[str, Any]:
     if training.budget is None:
         return {"lr": 1e-3, "dropout": 0.3}
-    longest = int(training.rows.texts.ids.lengths.max())
-    context = longest if options.positions == "learned" else None
+    context = training.rows.longest if options.positions == "learned" else None
     return {"lr": 3e-3, "context": context}
 
 

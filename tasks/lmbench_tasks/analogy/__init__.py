@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from lmbench import probes
 from lmbench.api import ACCURACY, Episode, Metric, Objective, Setting, TaskSpec, hookimpl, option
-from lmbench_tasks import probing
 from lmbench_tasks.analogy import generated
 from lmbench_tasks.analogy.questions import Questions
 
@@ -14,16 +14,16 @@ METRICS = (ACCURACY, Metric("coverage", "share of questions covered", "higher"))
 @dataclass(frozen=True)
 class Options:
     path: Path | None = option(None, "a file like questions-words.txt (generated analogies)")
-    sets: int = option(200, "generated crossed sets in each family", 1, probing.MAX_SETS)
-    steps: int = probing.steps_option(600)
-    objective: Objective = probing.objective_option("all")
+    sets: int = option(200, "generated crossed sets in each family", 1, probes.MAX_SETS)
+    steps: int = probes.steps_option(600)
+    objective: Objective = probes.objective_option("all")
 
 
 def episodes(options: Options, setting: Setting) -> list[Episode]:
     if options.path:
         return [Episode([Questions.read(options.path)])]
     items = generated.Analogies.draw(setting.random("items"), options.sets)
-    return [probing.episode([items], lambda rng, _: generated.example(rng), options, setting)]
+    return [probes.episode([items], lambda rng, _: generated.example(rng), options, setting)]
 
 
 @hookimpl

@@ -1,0 +1,156 @@
+"""The controls of a task: it repeats, leaks nothing, and has the right chance and answers."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
+from itertools import islice
+
+import numpy as np
+
+from lmbench.api import (
+    ALL,
+    Episode,
+    ModelSpec,
+    NoOptions,
+    Oracle,
+    Properties,
+    Requests,
+    Rows,
+    Scores,
+    Setting,
+    Slice,
+    Tally,
+    Training,
+)
+from lmbench.building.naming import one_model
+from lmbench.checks.specimen import CheckFailedError, require
+from lmbench.kinds import fingerprint
+from lmbench.probes import LeakGuard
+from lmbench.registry import Built, Model, Task
+from lmbench.registry.locating import items_hash, items_of
+from lmbench.text import Words, spell
+
+BLOCKS = 2
+"""Of the training rows. All blocks after the first are drawn alike."""
+STANDARD_ERRORS, ROUNDING = 4, 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class TaskChecks:
+    task: Task
+
+    def all(self) -> dict[str, Callable[[], None]]:
+        return {
+            "same seed, same items": self.repeatable,
+            "no test item in training": self.no_leak,
+            "uniform scores chance": self.chance,
+            "the oracle scores 1": self.oracle,
+        }
+
+    @cached_property
+    def episodes(self) -> Sequence[Episode]:
+        return self._draw(0)
+
+    def _draw(self, seed: int) -> Sequence[Episode]:
+        return self.task.spec.episodes(self.task.options, Setting(seed))
+
+    def repeatable(self) -> None:
+        again = self._draw(0)
+        advice = "differ between two draws; take all randomness from the task's own generator"
+        if items_hash(again) != items_hash(self.episodes):
+            raise CheckFailedError(f"the test items {advice}")
+        if _rows_hash(again) != _rows_hash(self.episodes):
+            raise CheckFailedError(f"the training rows {advice}")
+
+    def no_leak(self) -> None:
+        own = [episode for episode in self.episodes if episode.train is not None]
+        require(bool(own), "it has no training rows of its own")
+        for episode in own:
+            items = [item for item in items_of([episode]) if hasattr(item, "prompts")]
+            require(bool(items), "its items have no `prompts`")
+            held_out = [item for item in items if not any(part.seen for part in item.slices)]
+            if not held_out:
+                raise CheckFailedError("every level has too few distinct items to hold any out")
+            guard = LeakGuard(tuple(prompt) for item in held_out for prompt in item.prompts)
+            for row in (row for block in _blocks(episode) for row in _bare(block)):
+                if (prompt := guard.leaked(row)) is not None:
+                    raise CheckFailedError(f"a training row opens with {spell(prompt)!r:.200}")
+
+    def chance(self) -> None:
+        uniform = one_model("uniform", [])
+        declaring = [tally for tally in self._tallies(uniform) if tally.chance is not None]
+        require(bool(declaring), "it declares no chance level")
+        for tally in declaring:
+            found = float(np.average(tally.values, weights=tally.weights))
+            error = float(tally.values.std()) / math.sqrt(len(tally.values))
+            if abs(found - (tally.chance or 0)) > STANDARD_ERRORS * error + ROUNDING:
+                raise CheckFailedError(
+                    f"on {_name(tally.slice)}, chance is declared as {tally.chance:.4g}, "
+                    f"but uniform scores {found:.4g}"
+                )
+
+    def oracle(self) -> None:
+        oracle = self.task.spec.oracle
+        require(oracle is not None, "it gives no oracle")
+        assert oracle is not None
+        properties = Properties(normalised=False, pretrained=True)
+        spec = ModelSpec("the-oracle", "", NoOptions, lambda *_: _Knowing(oracle), properties)
+        for tally in self._tallies(one_model(spec, [])):
+            is_control = tally.slice != ALL and tally.slice.trained is None
+            wrong = np.flatnonzero(tally.values < 1)
+            if len(wrong) and not is_control:
+                item = tally.items[wrong[0]] if tally.items else f"item {wrong[0] + 1}"
+                raise CheckFailedError(f"it scores {tally.values.mean():.3f}, and misses {item}")
+
+    def _tallies(self, model: Model) -> Iterator[Tally]:
+        for episode in self.episodes:
+            built = Built.of(model, Training(episode.train, episode.dev, episode.budget))
+            for items in episode.items:
+                yield from items.measure(built).tallies
+
+
+@dataclass(frozen=True)
+class _Knowing:
+    """The model that gives the oracle's answers a score of 0, and all else -1."""
+
+    oracle: Oracle
+
+    def score(self, requests: Requests) -> Scores:
+        answers = cache(partial(_answers, self.oracle))
+        right = [
+            words[place] in answers(words[:place])
+            for words, given in zip(_bare(requests), requests.context.tolist(), strict=True)
+            for place in range(given, len(words))
+        ]
+        top = np.array(right, float)
+        return Scores(top - 1, top)
+
+
+def _answers(oracle: Oracle, words: Words) -> set[str]:
+    answer = oracle(words)
+    return {answer} if isinstance(answer, str) else set(answer)
+
+
+def _bare(rows: Rows | Requests) -> Iterator[Words]:
+    lexicon = rows.texts.bare_lexicon
+    return (tuple(map(lexicon.__getitem__, row)) for row in rows.texts.ids.tolist())
+
+
+def _blocks(episode: Episode) -> Iterator[Rows]:
+    for rows in episode.train, episode.dev:
+        if rows is not None:
+            yield from islice(rows.blocks(), BLOCKS)
+
+
+def _rows_hash(episodes: Sequence[Episode]) -> str:
+    blocks = (block for episode in episodes for block in _blocks(episode))
+    return fingerprint(*((block.texts.fingerprint, _label_bytes(block)) for block in blocks))
+
+
+def _label_bytes(rows: Rows) -> bytes:
+    return b"" if rows.labels is None else rows.labels.tobytes()
+
+
+def _name(part: Slice) -> str:
+    return ", ".join(f"{key} {value}" for key, value in part.by) or "the whole"

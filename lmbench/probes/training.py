@@ -1,0 +1,138 @@
+"""Training rows that avoid the test items, drawn in blocks so that memory stays bounded."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from random import Random
+from typing import Protocol, TypeVar
+
+from lmbench.api import (
+    Budget,
+    Episode,
+    Example,
+    InputError,
+    Items,
+    Objective,
+    Rows,
+    RowStream,
+    Setting,
+)
+from lmbench.kinds import CrossedSets, Labelled, labelled_rows
+from lmbench.text import Words
+
+O = TypeVar("O", bound="Trained")  # noqa: E741
+E = TypeVar("E", Example, Labelled)
+
+DEV_ROWS = 256
+BLOCK_WORDS = 5_000_000
+MAX_REJECTED = 2000
+"""Training rows in a row that may turn out to be test items."""
+
+
+class Trained(Protocol):
+    """The options that say how a probe is trained."""
+
+    @property
+    def steps(self) -> int: ...
+
+    @property
+    def objective(self) -> Objective: ...
+
+
+class LeakGuard:
+    """Knows the rows that open with the prompt of a test item."""
+
+    def __init__(self, prompts: Iterable[Words]) -> None:
+        self.prompts = set(prompts)
+        self.lengths = sorted(set(map(len, self.prompts)))
+
+    def leaked(self, row: Words) -> Words | None:
+        """The prompt that this row opens with, if any."""
+        for length in self.lengths:
+            if length > len(row):
+                break
+            if row[:length] in self.prompts:
+                return row[:length]
+        return None
+
+    def stream(self, draw: Callable[[Random], E], rng: Random) -> Iterator[E]:
+        """All that `draw` gives, but for the leaks."""
+        rejected = 0
+        while rejected < MAX_REJECTED:
+            example = draw(rng)
+            if self.leaked(_words(example)) is None:
+                rejected = 0
+                yield example
+            else:
+                rejected += 1
+        raise InputError("the test items leave nothing to train on; ask for fewer of them")
+
+
+def _words(example: Example | Labelled) -> Words:
+    if isinstance(example, Labelled):
+        return tuple(example.words)
+    return example.prompt + example.answer + example.rest
+
+
+def in_blocks(draw: Callable[[int, int], Rows], budget: Budget, length: float) -> Rows:
+    """Fresh rows for each step. `draw(number, size)` gives a block of rows of about this length."""
+    total = budget.steps * budget.batch
+    steps_a_block = max(int(BLOCK_WORDS / (length * budget.batch)), 1)
+    size = min(steps_a_block * budget.batch, total)
+
+    def later() -> Iterator[Rows]:
+        for number, done in enumerate(range(size, total, size), 1):
+            yield draw(number, min(size, total - done))
+
+    first = draw(0, size)
+    return first if size == total else RowStream(first, later, total)
+
+
+def episode(
+    items: Sequence[Items],
+    draw: Callable[[Random, O], Example],
+    options: O,
+    setting: Setting,
+    avoid: Iterable[Words] = (),
+) -> Episode:
+    """An episode whose rows come from `draw`, fresh for every step.
+
+    No row opens with the context of a crossed set, or with anything in `avoid`.
+    """
+    sets = (each for kind in items if isinstance(kind, CrossedSets) for each in kind)
+    guard = LeakGuard([*avoid, *(context for crossed in sets for context in crossed.contexts)])
+    return _episode(
+        items,
+        lambda rng: guard.stream(lambda rng: draw(rng, options), rng),
+        lambda examples: Rows.of(examples, options.objective),
+        Budget(options.steps),
+        setting,
+    )
+
+
+def labelled_episode(
+    items: Sequence[Items],
+    draw: Callable[[Random], Labelled],
+    guard: LeakGuard,
+    budget: Budget,
+    setting: Setting,
+) -> Episode:
+    return _episode(items, lambda rng: guard.stream(draw, rng), labelled_rows, budget, setting)
+
+
+def _episode(
+    items: Sequence[Items],
+    stream: Callable[[Random], Iterator[E]],
+    pack: Callable[[list[E]], Rows],
+    budget: Budget,
+    setting: Setting,
+) -> Episode:
+    """The development rows and the first block share a generator. Each later block has its own."""
+    opening = stream(setting.random("rows"))
+    dev = pack(list(islice(opening, DEV_ROWS)))
+
+    def block(number: int, size: int) -> Rows:
+        examples = stream(setting.random(f"rows {number}")) if number else opening
+        return pack(list(islice(examples, size)))
+
+    train = in_blocks(block, budget, dev.texts.ids.lengths.mean())
+    return Episode(items, train, dev, budget)
