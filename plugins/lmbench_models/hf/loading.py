@@ -25,6 +25,8 @@ TWO_WAY_TYPES = CAUSAL_TYPES & MASKED_TYPES
 """Architectures such as BERT and XLM, in which a switch of the config makes attention causal."""
 CAUSAL_SWITCHES = ("is_decoder", "causal")
 SAFE_WEIGHTS = ("model.safetensors", "model.safetensors.index.json")
+COPIES = 2
+"""Of the weights in memory, while they are packed for the fast paths."""
 NEVER_UNPICKLED = "it has no safetensors weights, and lmbench never unpickles a file"
 
 
@@ -47,8 +49,25 @@ def properties(options: Options) -> Properties:
     """What the config promises. `load` holds the network to it."""
     with reading(options.name):
         parts = Parts.find(options)
-        causal = not _is_masked(_read_config(parts.weights), options)
-        return Properties(normalised=causal, causal=causal, pretrained=True, weights=parts.identity)
+        config = _read_config(parts.weights)
+        causal = not _is_masked(config, options)
+        return Properties(
+            normalised=causal,
+            causal=causal,
+            pretrained=True,
+            weights=parts.identity,
+            memory=_memory(config, options) if parts.weights.commit else None,
+        )
+
+
+def _memory(config: Any, options: Options) -> int | None:
+    """For a model on the hub, whose files may not be here yet to be measured."""
+    if type(config) not in transformers.MODEL_MAPPING:
+        return None
+    with torch.device("meta"):
+        body = transformers.AutoModel.from_config(config, trust_remote_code=False)
+    size: int = body.num_parameters() * getattr(torch, options.dtype).itemsize
+    return COPIES * size
 
 
 def load(options: Options, device: str) -> Pretrained:
