@@ -6,8 +6,8 @@ import tempfile
 from pathlib import Path
 
 NAMES = [
-    *("startup", "ngram", "score", "pretrained", "scorers"),
-    *("training", "mixers", "sizes", "gate", "delta"),
+    *("startup", "ngram", "arpa", "score", "pretrained", "scorers"),
+    *("training", "sharing", "mixers", "sizes", "gate", "delta"),
 ]
 
 misses = []

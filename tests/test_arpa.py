@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 import lmbench
 from lmbench import InputError
+from lmbench.text import reading
 from lmbench_models.ngram import arpa
 from support import NGRAMS, build, logprobs
 from test_ngram import contexts, corpora, zipf_lines
@@ -193,3 +194,22 @@ def test_the_scores_that_kenlm_expects_of_its_test_model(shared):
             ranks[0] = -1
         found = model._back_off(contexts, ngrams)[-1] / math.log(10)
         assert found == pytest.approx(float(expected), rel=1e-5)
+
+
+def test_lines_keep_their_numbers_across_blocks(write, monkeypatch):
+    monkeypatch.setattr(reading, "FIRST_BLOCK", 7)
+    monkeypatch.setattr(reading, "LARGEST_BLOCK", 7)
+    spaced = ODD.replace("\n", "\r\n \r\n")
+    assert log10(write("m.arpa", spaced), "a b a")[2] == pytest.approx(-0.0625)
+    with pytest.raises(InputError, match=r"m\.arpa:33: 'c' is not among"):
+        arpa.read(write("m.arpa", spaced.replace("a b a", "a c a")))
+    with pytest.raises(InputError, match=r"m\.arpa:17: not UTF-8"):
+        arpa.read(write("m.arpa", ODD.encode().replace(b"a b a", b"a \xe9 a")))
+
+
+def test_words_that_mean_something_in_csv_stay_words(write, tmp_path):
+    text = write("t.txt", '"a b" "" null NaN # , \\ 1e5 \u00e9\n' * 2)
+    lmbench.train("ngram", text, split="whitespace", out=tmp_path / "m.arpa")
+    [trained, _] = lmbench.score("ngram", text, train=text, split="whitespace")
+    [read, _] = lmbench.score(f"arpa:{tmp_path}/m.arpa", text)
+    assert read.logprob == pytest.approx(trained.logprob, abs=1e-6)

@@ -17,6 +17,13 @@ def cores() -> int:
     return int(loky.cpu_count())
 
 
+def usual_threads(processes: int = 1) -> int:
+    """For each of so many processes: its share of the cores, but no more than `OMP_NUM_THREADS`."""
+    share = max(cores() // processes, 1)
+    asked = re.match(r"\s*([1-9]\d*)", os.environ.get("OMP_NUM_THREADS", ""))
+    return min(share, int(asked[1])) if asked else share
+
+
 def count_devices(kind: str) -> int:
     if kind == "cpu":
         return 1
@@ -49,7 +56,7 @@ def limited_to(threads: int) -> Iterator[None]:
     """Hold torch to this many threads, without importing it for a model that does not."""
     names = ("OMP_NUM_THREADS", "MKL_NUM_THREADS")
     environment = {name: os.environ.get(name) for name in names}
-    before = cores()
+    before = usual_threads()
     os.environ.update(dict.fromkeys(names, str(threads)))
     if torch := sys.modules.get("torch"):
         before = torch.get_num_threads()

@@ -10,7 +10,7 @@ from multiprocessing import current_process
 
 import msgspec
 
-from lmbench.building.devices import cores, count_devices
+from lmbench.building.devices import cores, count_devices, usual_threads
 from lmbench.errors import InputError, log
 from lmbench.registry import Model
 from lmbench.runner import workers
@@ -58,9 +58,9 @@ def _trained(
         away = []
     sent = set(away)
     for job in (job for job in jobs if job not in sent):
-        yield from replace(job, threads=threads or min(cores(), MAX_THREADS)).runs()
+        yield from replace(job, threads=threads or min(usual_threads(), MAX_THREADS)).runs()
     if away:
-        share = threads or min(max(cores() // size, 1), MAX_THREADS)
+        share = threads or min(usual_threads(size), MAX_THREADS)
         with workers.Processes(size, gpus) as processes:
             yield from _collect(processes, [replace(job, threads=share) for job in away], 2 * size)
 
@@ -76,13 +76,13 @@ def _pretrained(
     wanted = count or gpus
     away = [job for job in jobs if (cluster or wanted > 1) and _has_source(job.model)]
     for job in (job for job in jobs if job not in away):
-        yield from replace(job, threads=threads or cores()).runs()
+        yield from replace(job, threads=threads or usual_threads()).runs()
     if cluster:
         for job in away:
             yield from _in_shards(replace(job, threads=threads or 1), cluster, max(cluster.size, 1))
     elif away:
         size = min(wanted, gpus or wanted, _fitting_in_memory(away))
-        away = [replace(job, threads=threads or max(cores() // size, 1)) for job in away]
+        away = [replace(job, threads=threads or usual_threads(size)) for job in away]
         with workers.Processes(size, gpus) as processes:
             if len(away) >= size:
                 yield from _collect(processes, away, size)
@@ -101,7 +101,7 @@ def _in_shards(job: Job, executor: Executor, size: int) -> Iterator[Finished]:
         if not isinstance(executor, workers.Cluster):
             raise
         log.warning("the workers cannot load %s (%s), so it runs here", job.model.label, error)
-        return replace(job, threads=cores()).runs()
+        return replace(job, threads=usual_threads()).runs()
     except Exception as error:
         return _lost(job, error)
     return job.runs(host)

@@ -8,11 +8,11 @@ from lmbench.text.frequencies import Unigram
 from lmbench.text.groups import adjacent_groups, groups_of_rows, read_numbers, role_columns
 from lmbench.text.joining import Joined
 from lmbench.text.labels import check_labels
-from lmbench.text.ngrams import NgramCounts, extend_ngrams, find_ngrams, stream
+from lmbench.text.ngrams import NgramCounts, extend_ngrams, find_ngrams, rank_keys, stream
 from lmbench.text.places import Place
 from lmbench.text.prefixes import PrefixTree
 from lmbench.text.ragged import Flags, Floats, Ints, Places, Ragged, batches_by_length, spans
-from lmbench.text.reading import files_in, read_lines
+from lmbench.text.reading import files_in, read_blocks, read_lines
 from lmbench.text.tables import TABLE_SUFFIXES, Record, read_records
 from lmbench.text.vocabulary import Vocabulary
 from lmbench.text.windows import Windows
@@ -49,6 +49,8 @@ __all__ = [
     "groups_of_rows",
     "open_ended",
     "open_text",
+    "rank_keys",
+    "read_blocks",
     "read_corpus",
     "read_lines",
     "read_numbers",

@@ -83,6 +83,16 @@ def count_ngrams(words: Ints, radix: int, order: int, block: int = 2**16) -> Ite
         yield Level(*tables)
 
 
+def rank_keys(keys: Ints) -> tuple[Ints, Ints]:
+    """The distinct keys in order, and each key's rank among them."""
+    ordered, places = _sort(keys, np.arange(len(keys), dtype=np.int32))
+    is_new = np.ones(len(keys), bool)
+    is_new[1:] = ordered[1:] != ordered[:-1]
+    ranks = np.empty(len(keys), np.int32)
+    ranks[places] = np.cumsum(is_new, dtype=np.int32) - 1
+    return ordered[is_new], ranks
+
+
 def _sort(keys: Ints, payload: Ints) -> tuple[Ints, Ints]:
     """Sorting numbers that carry their own index is several times as fast as `argsort`."""
     bits = len(keys).bit_length()

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import deque
 from collections.abc import Collection, Iterator
 from functools import partial
 from pathlib import Path
@@ -11,6 +12,7 @@ from lmbench.text.compression import open_text, suffix
 
 MAX_LINE = 1_000_000
 """Characters in one line of a file that is not running text."""
+FIRST_BLOCK, LARGEST_BLOCK = 2**20, 2**23
 
 # What is left of bytes that are not UTF-8, and the NULs of UTF-16.
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")
@@ -73,6 +75,29 @@ def read_lines(
                 yield unicodedata.normalize("NFC", line) if compose else line
     except (LookupError, UnicodeError) as error:
         raise InputError(f"{path}: cannot be read as {name} ({error})") from None
+
+
+def read_blocks(path: Path) -> Iterator[tuple[int, bytes]]:
+    """A UTF-8 file in blocks of whole lines, each with the number of its first. Blocks grow."""
+    number, size = 1, FIRST_BLOCK
+    with file_errors(path), open_text(path, "rt", encoding="utf-8") as file:
+        while block := file.buffer.read(size) + file.buffer.readline(MAX_LINE):
+            if b"\r" in block:
+                block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            if not _is_text(block):
+                deque(read_lines(path), 0)  # It raises the error that names the line.
+            yield number, block
+            number += block.count(b"\n")
+            size = min(4 * size, LARGEST_BLOCK)
+
+
+def _is_text(block: bytes) -> bool:
+    """A block with no line break near its end was cut within a line that is too long."""
+    try:
+        block.decode()
+    except UnicodeError:
+        return False
+    return b"\0" not in block and b"\n" in block[-MAX_LINE:]
 
 
 def _why(line: str) -> str:

@@ -1,0 +1,164 @@
+"""The lines of n-grams, parsed by Polars a block at a time."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from lmbench.api import InputError
+from lmbench.text import Floats, Ints, read_blocks
+from lmbench_models.ngram.arpa.header import NEVER, Header
+
+if TYPE_CHECKING:
+    from polars import DataFrame
+
+ROUNDING = 1e-9
+"""How far above zero the logarithm of a certainty may have been written."""
+
+
+@dataclass(frozen=True, eq=False)
+class Section:
+    words: list[Ints]
+    """For each place in an n-gram, the index of each one's word among the spellings."""
+    logprobs: Floats
+    backoffs: Floats
+    lines: Ints
+
+
+def refuse(path: Path, numbers: Ints, problem: str) -> None:
+    """Stop at the first of these lines, if there is one."""
+    if len(numbers):
+        raise InputError(f"{path}:{numbers[0]}: {problem}")
+
+
+class SectionReader:
+    """It holds lines as a frame: `line` is the number, and `0`, `1`, ... are the fields."""
+
+    def __init__(self, path: Path, header: Header) -> None:
+        self.path = path
+        self.sizes = header.sizes
+        self.spellings: list[str] = []
+        """The words of the unigrams, once those have been read."""
+        self._last_line = header.lines
+        self._blocks = _fields(path, header)
+        self._left: DataFrame | None = None
+
+    def section(self, order: int) -> Section:
+        import polars
+
+        size = self.sizes[order - 1]
+        parts, done = [], 0
+        for lines in self._take(size):
+            parts.append(self._parse(lines, order, done))
+            done += len(lines)
+        if done < size:
+            raise self._error(self._last_line, f"the file ends within its {order}-grams")
+        if not parts:
+            none = np.zeros(0, np.int32)
+            return Section([none] * order, np.zeros(0), np.zeros(0), none)
+        whole = polars.concat(parts)
+        if order == 1:
+            self.spellings = whole["1"].unique(maintain_order=True).to_list()
+            whole = whole.with_columns(whole["1"].cast(polars.Enum(self.spellings)))
+        words = [whole[str(n)].to_physical().to_numpy() for n in range(1, order + 1)]
+        logprobs, backoffs, numbers = (whole[name].to_numpy() for name in ("0", "backoff", "line"))
+        refuse(self.path, numbers[np.isnan(logprobs) | ~np.isfinite(backoffs)], "not a logarithm")
+        refuse(self.path, numbers[logprobs > ROUNDING], "a log-probability cannot be positive")
+        return Section(words, _nats(logprobs), _nats(backoffs), numbers)
+
+    def expect(self, wanted: str, after_order: int) -> None:
+        number, text = self._next_line() or (self._last_line + 1, "")
+        if text != wanted:
+            size = self.sizes[after_order - 1]
+            raise self._error(number, f"expected {wanted} after {size} {after_order}-grams")
+
+    def expect_nothing(self) -> None:
+        if trailing := self._next_line():
+            raise self._error(trailing[0], "expected nothing after \\end\\")
+
+    def _take(self, count: int) -> Iterator["DataFrame"]:
+        """The next lines, or as many as there are."""
+        while count:
+            if self._left is None or self._left.is_empty():
+                self._left = next(self._blocks, None)
+                if self._left is None:
+                    return
+                continue
+            taken, self._left = self._left[:count], self._left[count:]
+            count -= len(taken)
+            self._last_line = taken["line"][-1]
+            yield taken
+
+    def _next_line(self) -> tuple[int, str] | None:
+        return next((_spelt(lines, 0) for lines in self._take(1)), None)
+
+    def _parse(self, lines: "DataFrame", order: int, done: int) -> "DataFrame":
+        """What cannot be converted becomes null, and the first such line is then explained."""
+        import polars
+
+        words = polars.col(str(n) for n in range(1, order + 1))
+        known = polars.String if order == 1 else polars.Enum(self.spellings)
+        backoff, beyond = polars.col(str(order + 1)), polars.col(str(order + 2))
+        weight = (
+            polars.when(backoff.is_null()).then(0.0).otherwise(backoff.cast(float, strict=False))
+        )
+        parsed = lines.select(
+            "line",
+            polars.col("0").cast(float, strict=False),
+            words.cast(known, strict=False),
+            backoff=polars.when(beyond.is_null()).then(weight),
+        )
+        if not any(parsed.null_count().row(0)):
+            return parsed
+        row = parsed.select(polars.any_horizontal(polars.all().is_null()).arg_max()).item()
+        number, text = _spelt(lines, row)
+        _, logprob, *found, weight_found = parsed.row(row)
+        written = text.split(" ")[1 : order + 1]
+        if None not in (logprob, weight_found) and len(written) == order:
+            raise self._error(number, f"{written[found.index(None)]!r} is not among the 1-grams")
+        wanted = f"{order}-gram {done + row + 1} of {self.sizes[order - 1]}"
+        raise self._error(number, f"expected {wanted}, found {text!r:.100}")
+
+    def _error(self, number: int, problem: str) -> InputError:
+        return InputError(f"{self.path}:{number}: {problem}")
+
+
+def _fields(path: Path, header: Header) -> Iterator["DataFrame"]:
+    """The lines after the header that are not blank. A last column shows a field too many."""
+    import polars
+
+    names = [str(n) for n in range(len(header.sizes) + 3)]
+    heading = " ".join(names).encode() + b"\n"
+    for first_line, block in read_blocks(path):
+        lines = polars.read_csv(
+            heading + _single_spaced(block),
+            separator=" ",
+            quote_char=None,
+            infer_schema=False,
+            truncate_ragged_lines=True,
+            row_index_name="line",
+            row_index_offset=first_line,
+        )
+        yield lines.filter(polars.col("line") > header.lines, polars.col("0").is_not_null())
+
+
+def _single_spaced(block: bytes) -> bytes:
+    """With one space between the fields of a line, and none before the first."""
+    block = block.replace(b"\t", b" ")
+    codes = np.frombuffer(block, np.uint8)
+    is_space = codes == ord(" ")
+    is_spare = is_space.copy()
+    is_spare[1:] &= is_space[:-1] | (codes[:-1] == ord("\n"))
+    return codes[~is_spare].tobytes() if is_spare.any() else block
+
+
+def _spelt(lines: "DataFrame", row: int) -> tuple[int, str]:
+    number, *fields = lines.row(row)
+    return number, " ".join(filter(None, fields))
+
+
+def _nats(log10: Floats) -> Floats:
+    return np.where(log10 == NEVER, -np.inf, log10 * math.log(10))
