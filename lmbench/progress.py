@@ -10,6 +10,9 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+SPEED_SECONDS = 3600
+"""How far back the estimate of the time left looks. One step may be a whole training run."""
+
 
 def track(steps: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
     """Yield `steps` under a bar that vanishes when they end. Bars nest."""
@@ -38,7 +41,11 @@ def _bars() -> "Progress":
         progress.BarColumn(),
         progress.MofNCompleteColumn(),
         progress.TimeElapsedColumn(),
+        progress.TextColumn("so far,"),
+        progress.TimeRemainingColumn(),
+        progress.TextColumn("left"),
         console=console.Console(stderr=True),
         transient=True,
+        speed_estimate_period=SPEED_SECONDS,
         refresh_per_second=4,
     )

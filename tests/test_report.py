@@ -92,3 +92,41 @@ def test_the_page_and_its_charts_show_each_models_size(results, tmp_path):
     assert '<th scope="col">learning rate</th>' in page
     chart = (tmp_path / "1-agreement-accuracy-by-distance.svg").read_text("utf-8")
     assert "layers 1, learning rate 0.006, steps 2" in chart
+
+
+def test_slices_can_be_chosen_and_a_chart_explains_itself(cli, tmp_path):
+    command = "run", "-mcontrol=uniform", "-tnear=agreement:1 20,steps=1,sets=2", "-or.json"
+    table = cli(*command, "--slice", "Distance").out
+    assert table.startswith("near\n")
+    assert ("control" in table, "distance 20" in table, "nouns 1" in table) == (True, True, False)
+    assert "distance 20" not in cli(*command, "--slice", "distance 2").out
+
+    settings = "--figures=f", "--slice=distance", "--figure-size", 4, 3
+    assert cli("report", "r.json", *settings).status == 0
+    [chart] = (path.read_text("utf-8") for path in (tmp_path / "f").iterdir())
+    assert 'width="288pt" height="216pt"' in chart
+    assert "chance" in chart
+    assert "trained range" in chart
+    assert "Did you mean distance" in cli("report", "r.json", "--slice=distanse").err
+    assert "is given to" in cli("run", "-ma=uniform", "-ma=ngram", "-tparity").err
+
+
+def test_a_large_run_opens_with_its_summary_and_fits_a_width():
+    tasks = "state-tracking:steps=1,rows=2"
+    results = lmbench.run(["uniform", "ngram:1", "ngram:2"], tasks)
+    brief = lmbench.format_results(results, detail=False, width=60)
+    rows = [line for line in brief.splitlines() if line.startswith(("uniform", "ngram", "--- "))]
+    assert brief.startswith("summary")
+    assert max(map(len, rows)) <= 60
+    assert "best shortcut" not in brief
+    assert "ngram:2: n/a: its labels never occur" in brief
+    assert "best shortcut" in lmbench.format_results(results)
+    assert r"\rotatebox{90}" in lmbench.format_results(results, "latex")
+
+
+def test_a_family_keeps_its_colour_and_its_models_differ():
+    from lmbench.reporting.looks import looks_of
+
+    looks = looks_of({"a": "gru", "small": "lstm", "large": "lstm"})
+    assert looks["small"].colour == looks_of({"other": "lstm"})["other"].colour
+    assert len({look.colour for look in looks.values()}) == 3

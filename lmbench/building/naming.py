@@ -1,5 +1,6 @@
 """The ways to name models and tasks from Python."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
@@ -69,8 +70,18 @@ def name_all(given: Several[Any], plugins: list[object]) -> dict[str, str]:
     """Each label with its `NAME[:ARG,...]`. Objects are added to `plugins`, and named."""
     if isinstance(given, Mapping):
         return {label: _name(one, plugins) for label, one in given.items()}
-    names = [_name(one, plugins) for one in _listed(given)]
-    return {name: name for name in names}
+    labelled: dict[str, str] = {}
+    for one in _listed(given):
+        label, text = _parted(_name(one, plugins))
+        if labelled.setdefault(label, text) != text:
+            raise InputError(f"the label {label!r} is given to {labelled[label]} and to {text}")
+    return labelled
+
+
+def _parted(text: str) -> tuple[str, str]:
+    """`LABEL=NAME[:ARG,...]` in two. Without a label, the text is its own."""
+    match = re.fullmatch(r"([^:=]+)=(.+)", text, re.DOTALL)
+    return (match[1].strip(), match[2].strip()) if match else (text, text)
 
 
 def frames_of(tasks: Several[TaskLike]) -> dict[str, Frame]:
@@ -78,7 +89,7 @@ def frames_of(tasks: Several[TaskLike]) -> dict[str, Frame]:
     if isinstance(tasks, Mapping):
         return {label: one.frame for label, one in tasks.items() if isinstance(one, OnFrame)}
     on_frames = [one for one in _listed(tasks) if isinstance(one, OnFrame)]
-    frames = {one.text: one.frame for one in on_frames}
+    frames = {_parted(one.text)[0]: one.frame for one in on_frames}
     if len(frames) < len(on_frames):
         raise InputError("two tasks on data frames have one name; give a mapping from labels")
     return frames

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from typing import Any, NamedTuple
 
@@ -22,7 +22,8 @@ STDOUT, STDERR = 1, 2
 class Output(NamedTuple):
     """What a command returns."""
 
-    text: str
+    text: str | Callable[[], str]
+    """A function is called when standard output is the user's again, so it can ask about it."""
     passed: bool = True
     error: Exception | None = None
     """Raised once the text is printed."""
@@ -41,7 +42,8 @@ class Command(TyperCommand):
             output: Output | None = super().invoke(ctx)
         if output is None:
             return
-        print(output.text, end="", flush=True)
+        text = output.text() if callable(output.text) else output.text
+        print(text, end="", flush=True)
         if output.error:
             raise output.error
         if not output.passed:

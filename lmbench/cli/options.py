@@ -9,6 +9,7 @@ from lmbench.errors import InputError
 from lmbench.settings import Format, Split
 
 SPEC = "NAME[:ARG,...]"
+LABELLED = f"[LABEL=]{SPEC}"
 
 OneModel = Annotated[str, Option("--model", "-m", metavar=SPEC, help="See `lmbench list`.")]
 Train = Annotated[Path | None, Option(help="Training text: one text a line, a file or a folder.")]
@@ -28,6 +29,10 @@ Device = Annotated[str, Option(metavar="auto|cpu|cuda[:N]|mps", help="Where mode
 Style = Annotated[Format, Option("--format", "-f", case_sensitive=False, help="How to print.")]
 Plugins = Annotated[
     list[Path] | None, Option("--plugin", metavar="FILE.py", help="Load a plugin file. Repeatable.")
+]
+Slices = Annotated[
+    list[str] | None,
+    Option("--slice", metavar="NAME", help="Show only slices whose name starts so. Repeatable."),
 ]
 Limit = Annotated[int, Option(min=0, help="How many from each slice; 0 for all.")]
 

@@ -8,7 +8,7 @@ from typer import Argument, Option
 import lmbench
 from lmbench.cli.app import app
 from lmbench.cli.command import Command, Output
-from lmbench.cli.options import Limit, Plugins, Style
+from lmbench.cli.options import Limit, Plugins, Slices, Style
 from lmbench.errors import log
 from lmbench.settings import GATE_LEVEL, GATE_MARGIN, FigureFormat
 
@@ -56,9 +56,21 @@ def report(
         Path | None, Option(metavar="DIR", help="Also write each chart here.")
     ] = None,
     figure_format: Annotated[FigureFormat, Option(help="The format of those charts.")] = "svg",
+    figure_size: Annotated[
+        tuple[float, float] | None, Option(metavar="WIDTH HEIGHT", help="Of each chart, in inches.")
+    ] = None,
+    slices: Slices = None,
 ) -> None:
     """Write one HTML page with tables and charts."""
-    lmbench.report(results, out, x=x, figures=figures, figure_format=figure_format)
+    lmbench.report(
+        results,
+        out,
+        x=x,
+        figures=figures,
+        figure_format=figure_format,
+        figure_size=figure_size,
+        slices=slices or (),
+    )
     log.info("wrote %s", out)
 
 

@@ -1,5 +1,8 @@
 """The commands that run models."""
 
+import shutil
+import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +12,7 @@ import lmbench
 from lmbench.cli.app import app
 from lmbench.cli.command import Command, Output
 from lmbench.cli.options import (
+    LABELLED,
     SPEC,
     Dev,
     Device,
@@ -16,6 +20,7 @@ from lmbench.cli.options import (
     OneModel,
     Plugins,
     Seed,
+    Slices,
     Splitting,
     Style,
     Train,
@@ -29,10 +34,10 @@ from lmbench.settings import Unit
 @app.command(cls=Command)
 def run(
     model: Annotated[
-        list[str] | None, Option("--model", "-m", metavar=SPEC, help="Repeatable; or all.")
+        list[str] | None, Option("--model", "-m", metavar=LABELLED, help="Repeatable; or all.")
     ] = None,
     task: Annotated[
-        list[str] | None, Option("--task", "-t", metavar=SPEC, help="Repeatable; or all.")
+        list[str] | None, Option("--task", "-t", metavar=LABELLED, help="Repeatable; or a group.")
     ] = None,
     suite: Annotated[
         Path | None, Option(metavar="FILE.toml", help="Models, tasks and floors.")
@@ -73,11 +78,25 @@ def run(
         Path | None, Option(help="Write each item's scores as .csv, .tsv, .jsonl or .parquet.")
     ] = None,
     resume: Annotated[bool, Option("--resume", help="Do only the runs that --out lacks.")] = False,
+    detail: Annotated[
+        bool, Option("--detail", help="On a terminal, show every task's table in a large run.")
+    ] = False,
+    slices: Slices = None,
     style: Style = "table",
     plugin: Plugins = None,
 ) -> Output:
     """Run models on tasks."""
     from lmbench.runner.journal import UnsavedError
+
+    def shown(results: "lmbench.Results") -> str:
+        on_terminal = sys.stdout.isatty() and style == "table"
+        return lmbench.format_results(
+            results,
+            style,
+            slices=slices or (),
+            detail=detail or not on_terminal,
+            width=shutil.get_terminal_size().columns if on_terminal else None,
+        )
 
     try:
         results = lmbench.run(
@@ -104,8 +123,8 @@ def run(
             resume=resume,
         )
     except UnsavedError as unsaved:
-        return Output(lmbench.format_results(unsaved.results, style), error=unsaved)
-    return Output(lmbench.format_results(results, style), passed=results.passed)
+        return Output(partial(shown, unsaved.results), error=unsaved)
+    return Output(partial(shown, results), passed=results.passed)
 
 
 @app.command(cls=Command)

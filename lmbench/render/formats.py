@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from html import escape as escape_html
 from typing import NamedTuple
@@ -15,6 +15,9 @@ from lmbench.settings import Format
 Cell = str | int | float | None
 
 RULE = r"\hline"
+GAP = "  "
+PAGE_WIDTH = 100
+"""About how many characters of a LaTeX table fit across a page."""
 
 _LATEX = str.maketrans(
     {mark: rf"\{mark}" for mark in "&%$#_{}"}
@@ -41,6 +44,28 @@ class _Column(NamedTuple):
 
 def render(tables: Iterable[Table], style: Format) -> str:
     return "\n".join(_STYLES[style](table) for table in tables)
+
+
+def fitted(table: Table, width: int) -> list[Table]:
+    """The table in parts of at most this width, where that can be. Each has the first column."""
+    if not table.rows:
+        return [table]
+    first, *others = (column.width for column in _aligned(table, str))
+    groups: list[list[int]] = []
+    used = width
+    for number, own in enumerate(others, 1):
+        if used + len(GAP) + own > width:
+            groups.append([0])
+            used = first
+        groups[-1].append(number)
+        used += len(GAP) + own
+    parts = [
+        Table("", [table.header[n] for n in group], [[row[n] for n in group] for row in table.rows])
+        for group in groups
+    ]
+    parts[0] = replace(parts[0], title=table.title)
+    parts[-1] = replace(parts[-1], notes=table.notes)
+    return parts
 
 
 def _aligned(table: Table, escape: Callable[[str], str]) -> list[_Column]:
@@ -105,8 +130,8 @@ def _terminal(table: Table) -> str:
     grid = ""
     if table.rows:
         columns = _aligned(table, str)
-        header, *rows = map(str.rstrip, _joined(columns, "  "))
-        grid = "\n".join([header, "  ".join("-" * column.width for column in columns), *rows])
+        header, *rows = map(str.rstrip, _joined(columns, GAP))
+        grid = "\n".join([header, GAP.join("-" * column.width for column in columns), *rows])
     return _lines(printable(table.title), grid, *map(printable, table.notes))
 
 
@@ -138,6 +163,8 @@ def _latex(table: Table) -> str:
         alignment = "".join("l" if column.is_text else "r" for column in columns)
         opening = rf"\begin{{tabular}}{{{alignment}}}"
         grid = "\n".join([opening, RULE, header, RULE, *rows, RULE, r"\end{tabular}"])
+        if sum(column.width + len(GAP) for column in _aligned(table, str)) > PAGE_WIDTH:
+            grid = f"\\rotatebox{{90}}{{% This needs \\usepackage{{graphicx}}.\n{grid}}}"
     return _lines(escape(table.title), grid, *map(escape, table.notes), gap="\n\n")
 
 

@@ -15,9 +15,14 @@ def notes(models: Sequence[Summary]) -> Iterator[str]:
         yield f"[95% intervals] cover {'; '.join(_coverage(done))}."
     if any(part.blind for model in done for part in model.done[0].slices):
         yield "blind: the cue lies outside the model's window, so it can only score chance."
+    yield from warnings(models, with_sweeps=True)
+
+
+def warnings(models: Sequence[Summary], *, with_sweeps: bool = False) -> Iterator[str]:
+    """The notes that hold for a summary too."""
     for model in models:
-        yield from (f"{model.model}: {note}." for note in _of_model(model))
-    firsts = [model.done[0] for model in done]
+        yield from (f"{model.model}: {note}." for note in _of_model(model, with_sweeps))
+    firsts = [model.done[0] for model in models if model.done]
     yield from _unequal_sizes(firsts)
     of_logprobs = [run for run in firsts if run.metric(run.main or "").of_logprobs]
     if len({run.provenance.vocabulary_hash for run in of_logprobs}) > 1:
@@ -42,7 +47,7 @@ def _coverage(models: Sequence[Summary]) -> Iterator[str]:
         yield covered if all(len(m.done) == size for m in models) else f"{covered} ({names})"
 
 
-def _of_model(model: Summary) -> Iterator[str]:
+def _of_model(model: Summary, with_sweeps: bool) -> Iterator[str]:
     undone = [run for run in model.runs if run.status != "ok"]
     for status, reason in dict.fromkeys((run.status, run.reason) for run in undone):
         seeds = _seeds([run for run in undone if run.reason == reason], model)
@@ -50,7 +55,7 @@ def _of_model(model: Summary) -> Iterator[str]:
     if model.done and model.done[0].reason:
         yield f"partly n/a: {model.done[0].reason}"
     yield from dict.fromkeys(note for run in model.done for note in run.notes)
-    if model.runs[0].sweep:
+    if model.runs[0].sweep and with_sweeps:
         yield from _sweep(model)
     if runs := model.unlearned:
         yield f"not learned in {runs[0].steps:,} steps{_seeds(runs, model)}"

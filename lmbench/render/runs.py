@@ -1,12 +1,13 @@
 """The tables of a result file: one for each task, with models side by side."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import groupby
 from statistics import fmean
 
 from lmbench.api import Metric
-from lmbench.render.formats import Cell, Table, html, render
-from lmbench.render.notes import notes
+from lmbench.render.formats import Cell, Table, fitted, html, render
+from lmbench.render.notes import notes, warnings
 from lmbench.render.sizes import TITLES, size_cells
 from lmbench.render.tidy import tidy
 from lmbench.results import (
@@ -23,29 +24,60 @@ from lmbench.results import (
 from lmbench.settings import Format
 
 SEEDS_A_ROW = 5
+MOST_IN_DETAIL = 8
+"""Pairs of a model and a task."""
 
 
-def format_results(results: Results, style: Format = "table") -> str:
-    """What `lmbench run` prints."""
+def format_results(
+    results: Results,
+    style: Format = "table",
+    *,
+    slices: Sequence[str] = (),
+    detail: bool = True,
+    width: int | None = None,
+) -> str:
+    """What `lmbench run` prints. JSON and CSV always hold everything.
+
+    `slices` chooses the slices by the start of their names. Without `detail`, a run of many models
+    and tasks has only its summary. A plain table that is wider than `width` is cut into parts.
+    """
     if style == "json":
         return results.to_json()
     if style == "csv":
         return render([tidy(results)], style)
-    return render(_tables(results), style)
+    tables = _tables(results, slices, detail)
+    if style == "table" and width is not None:
+        tables = [part for table in tables for part in fitted(table, width)]
+    return render(tables, style)
 
 
 def results_html(results: Results) -> str:
-    return html(_tables(results))
+    return html(_tables(results, (), detail=True))
 
 
-def _tables(results: Results) -> list[Table]:
+def _tables(results: Results, slices: Sequence[str], detail: bool) -> list[Table]:
     tasks = summarise(results.runs)
-    tables = [task_table(*task) for task in tasks.items()]
-    if len(tasks) > 1:
-        tables += [table for table in (overview(tasks), sizes_table(tasks)) if table.rows]
+    by_task = [task_table(task, models, slices) for task, models in tasks.items()]
+    if len(tasks) == 1:
+        tables = by_task
+    elif detail or slices or sum(map(len, tasks.values())) <= MOST_IN_DETAIL:
+        tables = [overview(tasks), sizes_table(tasks), *by_task]
+    else:
+        tables = [_with_notes(overview(tasks), tasks), sizes_table(tasks)]
     if results.floors:
         tables.append(_floors(results.floors, tasks))
-    return tables
+    return [table for table in tables if table.rows]
+
+
+def _with_notes(summary: Table, tasks: Mapping[str, Sequence[Summary]]) -> Table:
+    """The summary in place of the tasks' tables, with what they would have warned of."""
+    tasks_by_note: dict[str, list[str]] = {}
+    for task, models in tasks.items():
+        for note in warnings(models):
+            tasks_by_note.setdefault(note, []).append(task)
+    gathered = [f"On {', '.join(names)}: {note}" for note, names in tasks_by_note.items()]
+    advice = "--detail shows each task's slices, intervals and seeds."
+    return replace(summary, notes=[*summary.notes, *gathered, advice])
 
 
 def overview(tasks: Mapping[str, Sequence[Summary]]) -> Table:
@@ -115,10 +147,10 @@ def _floors(floors: Sequence[Floor], tasks: Mapping[str, Sequence[Summary]]) -> 
     )
 
 
-def task_table(task: str, models: Sequence[Summary]) -> Table:
+def task_table(task: str, models: Sequence[Summary], slices: Sequence[str] = ()) -> Table:
     parts = [part for model in models for seeds in model.parts.values() for part in seeds]
     names = dict.fromkeys(name for part in parts for name in part.metrics)
-    rows = [row for name in names for row in _section(name, models)]
+    rows = [row for name in names for row in _section(name, models, slices)]
     rows += _size_rows(models)
     header = ["", "n", "chance", "best shortcut", *map(heading, models)]
     used = [0, *(n for n in range(1, len(header)) if n > 3 or any(row[n] for row in rows))]
@@ -149,7 +181,7 @@ def _metric(name: str, models: Sequence[Summary]) -> Metric:
     return next(having, models[0]).metric(name)
 
 
-def _section(name: str, models: Sequence[Summary]) -> Iterator[list[Cell]]:
+def _section(name: str, models: Sequence[Summary], wanted: Sequence[str]) -> Iterator[list[Cell]]:
     """The rows of one metric: the whole, every seed, then each kind of slice."""
 
     def plain(label: str, cells: Sequence[str] = ()) -> list[Cell]:
@@ -172,6 +204,7 @@ def _section(name: str, models: Sequence[Summary]) -> Iterator[list[Cell]]:
         for run in runs
         for part in run.slices
         if name in part.metrics or (part.too_long and name in run.metrics)
+        if part.is_among(wanted)
     }
     for ladder, levels in groupby(slices.values(), lambda part: part.ladder):
         trained = None

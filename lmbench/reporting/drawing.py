@@ -2,6 +2,7 @@
 
 import io
 import math
+import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -14,28 +15,26 @@ from matplotlib.figure import Figure
 
 from lmbench.api import Metric
 from lmbench.render import printable
+from lmbench.reporting.looks import Look
 from lmbench.results import Estimate, Measured, Summary
 
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#000000")
-"""Mostly Okabe and Ito's, which colour-blind readers can tell apart."""
-MARKERS = "osD^vPX<>*p"
 OVERLAID, COLUMNS, MOST_TICKS = 4, 4, 8
-LINE_HEIGHT = 0.13
+LINE_HEIGHT, LETTER_WIDTH = 0.13, 0.056
 """Of a footnote, in inches."""
+
+Inches = tuple[float, float]
 
 
 @dataclass(frozen=True)
 class Line:
     label: str
-    look: int
+    look: Look
     points: dict[float, Estimate]
 
     @property
     def style(self) -> dict[str, Any]:
-        return {
-            "color": COLOURS[self.look % len(COLOURS)],
-            "marker": MARKERS[self.look % len(MARKERS)],
-        }
+        look = self.look
+        return {"color": look.colour, "marker": look.marker, "linestyle": look.dashes}
 
 
 @contextmanager
@@ -89,11 +88,17 @@ def _legend(figure: Figure, handles: Sequence[Any], labels: Sequence[str]) -> No
         figure.legend(handles, labels, loc="outside right upper", frameon=False)
 
 
-def add_footnotes(figure: Figure, lines: Sequence[str]) -> None:
-    """Make room below the chart, so that an exported one says what its models were."""
+def add_footnotes(figure: Figure, lines: Sequence[str], size: Inches | None) -> None:
+    """Make room below the chart, so that an exported one explains itself. `size` includes it."""
+    if size is not None:
+        figure.set_size_inches(size)
+    characters = int(figure.get_figwidth() / LETTER_WIDTH)
+    lines = [part for line in lines for part in textwrap.wrap(line, characters)]
     room, height = LINE_HEIGHT * len(lines), figure.get_figheight()
-    share = room / (height + room)
-    figure.set_figheight(height + room)
+    if size is None:
+        height += room
+        figure.set_figheight(height)
+    share = min(room / height, 0.5)
     figure.set_layout_engine("constrained", rect=(0, share, 1, 1 - share))
     figure.text(0.01, 0.005, "\n".join(lines), fontsize=7, color="#535b63", va="bottom")
 
@@ -105,7 +110,7 @@ def ladder(lines: Sequence[Line], levels: Sequence[Measured], key: str, metric: 
     # A slice's chance is that of its first metric.
     chances = [part.chance if part.main == metric.name else None for part in levels]
     for panel in dict.fromkeys(axes):
-        if xs[-1] >= 16 and levels[0].ladder:
+        if xs[-1] >= max(16, 8 * xs[0], 4 * xs[1]) and levels[0].ladder:
             panel.set_xscale("symlog", base=2, linthresh=1, linscale=0.5)
         ticks = (
             xs if len(xs) <= MOST_TICKS else [x for x in xs if not x or math.log2(x) % 1 == 0] or xs
@@ -161,7 +166,8 @@ def _draw(figure: Figure, lines: Sequence[Line], axes: Sequence[Any]) -> None:
     for line, panel in zip(lines, axes, strict=True):
         x, estimates, colour = list(line.points), line.points.values(), line.style["color"]
         ends = np.array([estimate.interval or (math.nan,) * 2 for estimate in estimates])
-        panel.fill_between(x, *ends.T, color=colour, alpha=0.14, linewidth=0)
+        panel.fill_between(x, *ends.T, color=colour, alpha=0.09, linewidth=0)
+        panel.plot(x, ends, color=colour, alpha=0.5, linewidth=0.5)  # Edges show through others.
         seeds = [(at, value) for at, estimate in line.points.items() for value in estimate.values]
         panel.plot(*zip(*seeds, strict=True), ".", color=colour, alpha=0.55, markersize=3.5)
         handles += panel.plot(x, [estimate.mean for estimate in estimates], **line.style)
@@ -171,37 +177,40 @@ def _draw(figure: Figure, lines: Sequence[Line], axes: Sequence[Any]) -> None:
 def dots(
     lines: Sequence[Line], parts: Sequence[str], metric: Metric, chance: float | None
 ) -> Figure:
-    """One row for each model within each slice."""
-    rows = [(n, line) for n in range(len(parts)) for line in lines if n in line.points]
-    figure = Figure((7.5, 0.8 + 0.22 * len(rows)), layout="constrained")
-    panel = figure.subplots()
-    for y, (n, line) in enumerate(rows):
-        estimate, colour = line.points[n], line.style["color"]
-        panel.plot(
-            estimate.interval or [],
-            [y] * len(estimate.interval or []),
-            color=colour,
-            alpha=0.4,
-            linewidth=3,
-        )
-        panel.plot(estimate.values, [y] * len(estimate.values), ".", color=colour, markersize=3.5)
-        panel.plot(estimate.mean, y, **line.style, markersize=6)
-        if n % 2:
-            panel.axhspan(y - 0.5, y + 0.5, color="#f5f6f7", zorder=0, linewidth=0)
-    names = [
-        f"{printable(parts[n])[:50] or 'all'}: " * (len(parts) > 1) + line.label.replace("\n", "")
-        for n, line in rows
-    ]
-    panel.set_yticks(range(len(rows)), names)
-    panel.set(ylim=(len(rows) - 0.5, -0.5), xlabel=metric.title)
-    if not metric.of_logprobs and all(0 <= line.points[n].mean <= 1 for n, line in rows):
+    """A row for each slice, in which the models stand one below another."""
+    is_one_slice = len(parts) == 1
+    row_height = 0.24 * len(lines) if is_one_slice else 0.12 + 0.09 * len(lines)
+    figure = Figure((7.5, 0.9 + row_height * len(parts)), layout="constrained")
+    panel: Any = figure.subplots()
+    offsets = ((np.arange(len(lines)) + 0.5) / len(lines) - 0.5) * 0.8
+    handles = []
+    for line, offset in zip(lines, offsets, strict=True):
+        colour = line.look.colour
+        for row, estimate in line.points.items():
+            y, ends = row + offset, list(estimate.interval or ())
+            panel.plot(ends, [y] * len(ends), color=colour, alpha=0.45, linewidth=2.5)
+            panel.plot(estimate.values, [y] * len(estimate.values), ".", color=colour, markersize=3)
+        means = [estimate.mean for estimate in line.points.values()]
+        rows = [row + offset for row in line.points]
+        handles += panel.plot(means, rows, **line.style | {"linestyle": ""}, markersize=5)
+    labels = [line.label for line in lines]
+    if is_one_slice:
+        panel.set_yticks(offsets, [label.replace("\n", " ") for label in labels])
+    else:
+        panel.set_yticks(range(len(parts)), [printable(part)[:50] or "all" for part in parts])
+        _legend(figure, handles, labels)
+    for row in range(1, len(parts), 2):
+        panel.axhspan(row - 0.5, row + 0.5, color="#f5f6f7", zorder=0, linewidth=0)
+    panel.set(ylim=(len(parts) - 0.5, -0.5), xlabel=metric.title)
+    means = [estimate.mean for line in lines for estimate in line.points.values()]
+    if not metric.of_logprobs and all(0 <= mean <= 1 for mean in means):
         panel.set_xlim(-0.02, 1.02)
     if chance is not None:
         panel.axvline(chance, linestyle="--", color="#6a7178", linewidth=1)
     return figure
 
 
-def learning(models: dict[str, tuple[int, Summary]]) -> Figure:
+def learning(models: dict[str, tuple[Look, Summary]]) -> Figure:
     figure, axes = _panels(list(models), "step", "development loss, nats a word")
     handles = []
     for (label, (look, summary)), panel in zip(models.items(), axes, strict=True):

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from lmbench.render import printable
 from lmbench.render.runs import heading
 from lmbench.render.sizes import sizes_in_words
-from lmbench.reporting.drawing import add_footnotes
+from lmbench.reporting.drawing import Inches, add_footnotes
 from lmbench.results import Summary
 
 PANELS = {"in the trained range": True, "beyond it": False}
@@ -19,7 +19,7 @@ DARK = 0.55
 """From this shade on, a cell's text is white."""
 
 
-def heat_map(tasks: Mapping[str, Sequence[Summary]]) -> Figure | None:
+def heat_map(tasks: Mapping[str, Sequence[Summary]], size: Inches | None) -> Figure | None:
     """It needs two models and two probes. The colour runs from chance to a perfect score."""
     cells = {
         (each.model, task): each
@@ -31,8 +31,8 @@ def heat_map(tasks: Mapping[str, Sequence[Summary]]) -> Figure | None:
     probes = list(dict.fromkeys(task for _, task in cells))
     if min(len(labels), len(probes)) < 2:
         return None
-    size = 2.6 + 2 * CELL_WIDTH * len(probes), 1.6 + CELL_HEIGHT * len(labels)
-    figure = Figure(size, layout="constrained")
+    usual = 2.6 + 2 * CELL_WIDTH * len(probes), 1.6 + CELL_HEIGHT * len(labels)
+    figure = Figure(usual, layout="constrained")
     panels = figure.subplots(1, 2, sharey=True)
     for panel, (title, trained) in zip(panels, PANELS.items(), strict=True):
         grid = [[cells.get((model, probe)) for probe in probes] for model in labels]
@@ -51,7 +51,7 @@ def heat_map(tasks: Mapping[str, Sequence[Summary]]) -> Figure | None:
         sizes = [each.size for (name, _), each in cells.items() if name == model]
         if words := sizes_in_words(sizes):
             footnotes.append(f"{label}: {words}")
-    add_footnotes(figure, footnotes)
+    add_footnotes(figure, footnotes, size)
     return figure
 
 

@@ -21,6 +21,7 @@ def write(
     heat_map: str,
     drawings: Mapping[str, Sequence[tuple[str, str]]],
     texts: ItemTexts,
+    slices: Sequence[str],
 ) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
@@ -35,7 +36,7 @@ def write(
     for task, charts in drawings.items():
         sections.append({"title": task, "charts": [(title, Markup(svg)) for title, svg in charts]})
         if models := tasks.get(task):  # Curves over a task's option have a section of their own.
-            sections[-1]["figures"] = task_table(task, models)
+            sections[-1]["figures"] = task_table(task, models, slices)
             sections[-1]["errors"] = _errors(models, texts)
             sections[-1]["provenance"] = _provenance(models)
     template = environment.get_template("page.html")

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from fnmatch import fnmatchcase as fnmatch
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -90,6 +91,12 @@ class Measured(Figures):
     @property
     def name(self) -> str:
         return ", ".join(f"{key.replace('_', ' ')} {value}" for key, value in self.by.items())
+
+    def is_among(self, patterns: Sequence[str]) -> bool:
+        """Whether its name starts with the words of one, in which `*` is any text. None is all."""
+        name = self.name.casefold().replace("_", " ")
+        wanted = (pattern.casefold().replace("_", " ") for pattern in patterns)
+        return not patterns or any(fnmatch(f"{name} ", f"{words}[ ,]*") for words in wanted)
 
     @property
     def ladder(self) -> str | None:
