@@ -11,10 +11,11 @@ from hypothesis import strategies as st
 import lmbench
 from lmbench import InputError, probes
 from lmbench.api import ALL, Budget, Episode, NoOptions, RowStream, Slice, TaskSpec, Training
+from lmbench.errors import PluginError
 from lmbench.kinds import Labelled, LabelledRows, labelled_rows
 from lmbench.probes import training
 from lmbench.registry import Built, Model, Task
-from lmbench.registry.labels import by_requests
+from lmbench.registry.labels import by_requests, needs_whole_words
 from support import REGISTRY, ladder
 from test_probes import bare, episodes, levels, reader, seeds
 
@@ -207,6 +208,31 @@ def test_check_names_each_planted_fault(fault, failing):
     assert [verdict.check for verdict in verdicts if verdict.status != "passed"] == failing
 
 
+def test_check_sees_that_the_order_of_a_set_differs_between_processes(write):
+    source = """
+from lmbench import probes
+WORDS = list(set("abcdefghijklmnop"))
+def draw(rng, length, options):
+    return probes.Labelled.continued(rng.choices(WORDS, k=length), ["a"])
+task = probes.Probe("unordered", "", draw, "ab")
+"""
+    first, *_ = lmbench.check("unordered:rows=2,steps=1", plugins=[write("p.py", source)])
+    assert (first.status, "another process" in first.detail) == ("failed", True)
+
+
+def test_a_default_that_a_dataclass_would_ignore_is_refused():
+    class Undecorated(probes.Options):
+        steps: int = 7
+
+    with pytest.raises(PluginError, match="default of steps"):
+        probes.Probe("p", "", print, "ab", options=Undecorated)
+
+
+@pytest.mark.parametrize(("candidates", "whole"), [("Rome Oslo", False), ("an the a", True)])
+def test_labels_are_whole_words_only_if_one_begins_another(candidates, whole):
+    assert needs_whole_words(tuple(candidates.split())) == whole
+
+
 def test_check_fails_a_probe_that_can_hold_nothing_out():
     def draw(rng, level, options):
         return Labelled([rng.choice("ab")], ["a"])
@@ -223,8 +249,11 @@ def test_check_fails_a_probe_that_can_hold_nothing_out():
     [
         (lambda: Labelled(["a", "b"], ["a"]), "it has 1 for 2"),
         (lambda: Labelled(["a"], [None]), "at least one label"),
-        (lambda: Labelled(["a"], ["c"]), "'c' is not among the candidates"),
-        (lambda: Labelled([random.random()], ["a"]), "must be text"),
+        (lambda: Labelled([str(random.random())], ["c"]), "'c' is not among the candidates"),
+        (lambda: Labelled(["a"], [0]), "must be text"),
+        (lambda: Labelled(["a b"], ["a"]), "without spaces"),
+        (lambda: (["a"], ["a"]), "not a tuple"),
+        (lambda: Labelled(["a"], ["a"]), "give last_only=True"),
     ],
 )
 def test_a_bad_row_is_named(row, message):

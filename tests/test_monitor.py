@@ -174,3 +174,11 @@ def test_the_example_draws_its_curves(write, tmp_path, monkeypatch):
     runpy.run_path(str(write("example.py", short)))
     assert [run.step for run in Results.load("curve.json").runs] == [0, 0, 1, 1, 2, 2]
     assert "<svg" in Path("curve.html").read_text("utf-8")
+
+
+def test_a_restart_refuses_other_items_under_one_name(tmp_path):
+    out = tmp_path / "curve.json"
+    lmbench.run("uniform", {"p": "parity:rows=2,steps=1"}, out=out)
+    assert len(Monitor({"p": "parity:rows=2,steps=1"}, out=out).results.runs) == 1
+    with pytest.raises(lmbench.InputError, match="holds p with other items"):
+        Monitor({"p": "reversal:rows=2,steps=1"}, out=out)

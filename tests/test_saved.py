@@ -155,3 +155,12 @@ def test_damage_is_named(cli, text, file, damage, message):
     result = cli("run", "-m", "saved:m", "-t", f"perplexity:{text}")
     assert result.status == 2
     assert message in result.err
+
+
+def test_a_saved_model_is_not_tested_on_its_training_rows(tmp_path):
+    task = "copying:1,trained=1,sets=20,steps=100"
+    lmbench.train("ngram", task=task, out=tmp_path / "m")
+    own, other = lmbench.run(f"saved:{tmp_path}/m", task, seeds=2).runs
+    [farther] = lmbench.run(f"saved:{tmp_path}/m", "parity:rows=2,steps=1", seed=1).runs
+    assert (own.status, other.status, farther.status) == ("ok", "n/a", "ok")
+    assert "among its training rows" in other.reason

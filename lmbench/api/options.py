@@ -168,6 +168,8 @@ def _convert_to(field: dataclasses.Field[Any], hint: Any, value: object) -> Any:
         return _choose(field.name, get_args(hint), _spell(value))
     if value == "":
         raise InputError(f"{field.name} has no value")
+    if hint is tuple:
+        raise InputError(f"{field.name} needs a type such as tuple[int, ...]")
     if get_origin(hint) is tuple:
         return _convert_tuple(field, get_args(hint), value)
     if hint is Path:

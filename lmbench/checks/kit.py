@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 from lmbench.api import TaskSpec
@@ -52,9 +53,10 @@ def check(
     plugins: Iterable[object] = (),
 ) -> list[Verdict]:
     """Put a model through every check that its declared properties call for, or check a task."""
-    chosen = model_or_task(model, plugins)
+    resolve = partial(model_or_task, model, list(plugins))
+    chosen = resolve()
     if isinstance(chosen, Task):
-        controls = TaskChecks(chosen).all()
+        controls = TaskChecks(chosen, resolve).all()
         return [Verdict(name, *_attempt(perform, [])) for name, perform in controls.items()]
     specimen = Specimen.of(chosen, choose_device(device, chosen))
     checks = _checks(specimen, examples)

@@ -1,10 +1,12 @@
 """The controls of a task: it repeats, leaks nothing, and has the right chance and answers."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+import os
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -24,11 +26,11 @@ from lmbench.api import (
     Training,
 )
 from lmbench.building.naming import one_model
-from lmbench.checks.specimen import CheckFailedError, require
+from lmbench.checks.specimen import CheckFailedError, CheckPartialError, require
 from lmbench.kinds import fingerprint
-from lmbench.probes import LeakGuard
+from lmbench.probes.leaks import held_out, leaks, with_prompts
 from lmbench.registry import Built, Model, Task
-from lmbench.registry.locating import items_hash, items_of
+from lmbench.registry.locating import items_hash
 from lmbench.text import Words, spell
 
 BLOCKS = 2
@@ -39,6 +41,8 @@ STANDARD_ERRORS, ROUNDING = 4, 1e-6
 @dataclass(frozen=True, eq=False)
 class TaskChecks:
     task: Task
+    resolve: Callable[[], Any]
+    """Loads the task anew."""
 
     def all(self) -> dict[str, Callable[[], None]]:
         return {
@@ -50,32 +54,39 @@ class TaskChecks:
 
     @cached_property
     def episodes(self) -> Sequence[Episode]:
-        return self._draw(0)
-
-    def _draw(self, seed: int) -> Sequence[Episode]:
-        return self.task.spec.episodes(self.task.options, Setting(seed))
+        return _episodes(self.task)
 
     def repeatable(self) -> None:
-        again = self._draw(0)
-        advice = "differ between two draws; take all randomness from the task's own generator"
-        if items_hash(again) != items_hash(self.episodes):
-            raise CheckFailedError(f"the test items {advice}")
-        if _rows_hash(again) != _rows_hash(self.episodes):
-            raise CheckFailedError(f"the training rows {advice}")
+        """One draw is made in another process, as only there does a set's order change."""
+        import loky
+
+        def compare(again: dict[str, str], fault: str) -> None:
+            for what, digest in _hashes(self.episodes).items():
+                if again[what] != digest:
+                    raise CheckFailedError(f"the {what} differ {fault}")
+
+        compare(
+            _hashes(_episodes(self.task)),
+            "between two draws; take all randomness from the task's own generator",
+        )
+        hash_seed = "2" if os.environ.get("PYTHONHASHSEED") == "1" else "1"
+        try:
+            with loky.ProcessPoolExecutor(1, env={"PYTHONHASHSEED": hash_seed}) as process:
+                elsewhere = process.submit(_hashes_of, self.resolve).result()
+        except Exception as error:
+            raise CheckPartialError(f"it could not be drawn in another process: {error}") from None
+        compare(elsewhere, "in another process; sort any set before drawing from it")
 
     def no_leak(self) -> None:
         own = [episode for episode in self.episodes if episode.train is not None]
         require(bool(own), "it has no training rows of its own")
         for episode in own:
-            items = [item for item in items_of([episode]) if hasattr(item, "prompts")]
+            items = with_prompts([episode])
             require(bool(items), "its items have no `prompts`")
-            held_out = [item for item in items if not any(part.seen for part in item.slices)]
-            if not held_out:
+            if not held_out(items):
                 raise CheckFailedError("every level has too few distinct items to hold any out")
-            guard = LeakGuard(tuple(prompt) for item in held_out for prompt in item.prompts)
-            for row in (row for block in _blocks(episode) for row in _bare(block)):
-                if (prompt := guard.leaked(row)) is not None:
-                    raise CheckFailedError(f"a training row opens with {spell(prompt)!r:.200}")
+            for prompt in leaks(held_out(items), _blocks(episode)):
+                raise CheckFailedError(f"a training row opens with {spell(prompt)!r:.200}")
 
     def chance(self) -> None:
         uniform = one_model("uniform", [])
@@ -120,7 +131,9 @@ class _Knowing:
         answers = cache(partial(_answers, self.oracle))
         right = [
             words[place] in answers(words[:place])
-            for words, given in zip(_bare(requests), requests.context.tolist(), strict=True)
+            for words, given in zip(
+                requests.texts.bare_rows(), requests.context.tolist(), strict=True
+            )
             for place in range(given, len(words))
         ]
         top = np.array(right, float)
@@ -129,18 +142,27 @@ class _Knowing:
 
 def _answers(oracle: Oracle, words: Words) -> set[str]:
     answer = oracle(words)
+    if not isinstance(answer, Collection):
+        raise CheckFailedError(f"it must return a word or a set of words, not {answer!r}")
     return {answer} if isinstance(answer, str) else set(answer)
-
-
-def _bare(rows: Rows | Requests) -> Iterator[Words]:
-    lexicon = rows.texts.bare_lexicon
-    return (tuple(map(lexicon.__getitem__, row)) for row in rows.texts.ids.tolist())
 
 
 def _blocks(episode: Episode) -> Iterator[Rows]:
     for rows in episode.train, episode.dev:
         if rows is not None:
             yield from islice(rows.blocks(), BLOCKS)
+
+
+def _episodes(task: Task) -> Sequence[Episode]:
+    return task.spec.episodes(task.options, Setting())
+
+
+def _hashes_of(resolve: Callable[[], Any]) -> dict[str, str]:
+    return _hashes(_episodes(resolve()))
+
+
+def _hashes(episodes: Sequence[Episode]) -> dict[str, str]:
+    return {"test items": items_hash(episodes), "training rows": _rows_hash(episodes)}
 
 
 def _rows_hash(episodes: Sequence[Episode]) -> str:

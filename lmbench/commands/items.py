@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from lmbench.api import Setting
+from lmbench.building.naming import expand
 from lmbench.building.recovering import ItemTexts
 from lmbench.registry import Registry, Task
 from lmbench.results import Measured, Results, ResultsLike
@@ -29,8 +30,19 @@ def items(
     task: str, *, seed: int = 0, limit: int = 3, plugins: Iterable[object] = ()
 ) -> list[Item]:
     """The first `limit` items of each slice, or all of them if it is 0."""
-    chosen, shown, seen = Task.resolve(Registry(plugins), task), [], Counter[str]()
-    for episode in chosen.spec.episodes(chosen.options, Setting(seed)):
+    registry = Registry(plugins)
+    members = expand("task", {task: task}, registry)
+    shown = []
+    for member in members.values():
+        found = _items(Task.resolve(registry, member), seed, limit)
+        prefix = f"{member}: " if len(members) > 1 else ""
+        shown += [Item(prefix + each.slice, each.item) for each in found]
+    return shown
+
+
+def _items(task: Task, seed: int, limit: int) -> list[Item]:
+    shown, seen = [], Counter[str]()
+    for episode in task.spec.episodes(task.options, Setting(seed)):
         for item in (item for kind in episode.items for item in kind):
             slices = getattr(item, "slices", ())
             name = Measured(dict(slices[-1].by)).name if slices else ""

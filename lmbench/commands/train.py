@@ -4,12 +4,14 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from lmbench.api import Description, NotApplicableError, Setting
+from lmbench.api.options import option_values
 from lmbench.building.builder import build, check_seed
 from lmbench.building.corpus import Corpus, PathLike
 from lmbench.building.naming import ModelLike, one_model
 from lmbench.errors import InputError
 from lmbench.files import check_writable, replacing
 from lmbench.registry import Model, Task, check_destination
+from lmbench.registry.saved import TrainedOn
 from lmbench.runner.trials import Trial
 from lmbench.text import Split, open_text, suffix, uncompressed
 
@@ -42,11 +44,13 @@ def train(
     if task is not None and train is not None:
         raise InputError("give --train or --task, not both")
     corpus = Corpus.read([chosen], train, dev, split, encoding, unwrap)
-    episode = None
+    episode = trained_on = None
     if task is None:
         corpus.require(chosen, "saving")
     else:
-        episode, *others = Trial.of(Task.resolve(chosen.registry, task), Setting(seed)).episodes
+        source = Task.resolve(chosen.registry, task)
+        trained_on = TrainedOn(source.spec.name, option_values(source.options), seed)
+        episode, *others = Trial.of(source, Setting(seed)).episodes
         if others or episode.train is None:
             raise InputError(f"{task} does not have one set of training rows")
     try:
@@ -58,7 +62,7 @@ def train(
         text = chosen.call("export", model=built.built, suffix=suffix(path), split=corpus.split)
     if text is None:
         _check_folder(chosen, path, overwrite)  # Training is long enough for files to appear.
-        built.save(path, corpus.split)
+        built.save(path, corpus.split, trained_on)
     else:
         _check_file(path, overwrite)
         with replacing(path) as draft, open_text(draft, "wt", encoding="utf-8", newline="\n") as to:

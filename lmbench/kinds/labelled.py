@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from lmbench.api import Columns, InputError, ItemRows, Measurement, Rows, Slice, Subject
+from lmbench.errors import explain
 from lmbench.kinds.crossed import Rule
 from lmbench.kinds.tallies import fingerprint, tally_slices
 from lmbench.text import Flags, Floats, Ints, Texts, Words, spell
@@ -30,7 +31,7 @@ class Labelled:
                 "a row needs a label or None for each word: "
                 f"it has {len(self.labels)} for {len(self.words)}"
             )
-        if not any(self.labels):
+        if all(label is None for label in self.labels):
             raise InputError("a row needs at least one label")
 
     @classmethod
@@ -63,8 +64,8 @@ class Labelled:
 def labelled_rows(examples: Sequence[Labelled]) -> Rows:
     """As `Rows`, where a label stands one place later: at the word in whose stead it is said."""
     for word in {word for example in examples for word in (*example.words, *example.labels)}:
-        if word is not None and not (isinstance(word, str) and word):
-            raise InputError(f"words and labels must be text that is not empty, not {word!r}")
+        if word is not None and not (isinstance(word, str) and word.split() == [word]):
+            raise InputError(f"words and labels must be text without spaces, not {word!r}")
     texts = Texts.spelled((example.words for example in examples), end=True)
     labels = [label for example in examples for label in (None, *example.labels)]
     distinct = list(filter(None, dict.fromkeys(labels)))
@@ -96,6 +97,9 @@ class LabelledRows:
         strays = self._label_counts.keys() - set(self.candidates)
         if self.candidates and strays:
             raise InputError(f"the label {min(strays, key=str)!r} is not among the candidates")
+        for name, rule in self.shortcuts.items():  # A broken rule is better found before training.
+            for item in self.items[:1]:
+                self._follow(name, rule, item.prompts[0])
 
     def __iter__(self) -> Iterator[Labelled]:
         return iter(self.items)
@@ -149,6 +153,14 @@ class LabelledRows:
             return 1 / len(self.candidates)
         return self.chance
 
+    def _follow(self, name: str, rule: Rule, context: Words) -> str | None:
+        try:
+            return rule(context, self.candidates)
+        except Exception as error:
+            raise InputError(
+                f"the shortcut {name!r}, called with (words, candidates), raised {explain(error)}"
+            ) from error
+
     @cached_property
     def _shortcut_outcomes(self) -> dict[str, Floats]:
         """Every task gets the rule that shows whether its labels are balanced."""
@@ -157,7 +169,7 @@ class LabelledRows:
         credits: dict[str, list[float]] = {name: [] for name in rules}
         for context, label in (each for item in self.items for each in item.questions()):
             for name, rule in rules.items():
-                choice = rule(context, self.candidates)
+                choice = self._follow(name, rule, context)
                 credits[name].append((self._chance or 0) if choice is None else choice == label)
         return {
             name: self._totals(np.array(each, float)) / self._sizes

@@ -65,6 +65,7 @@ class Monitor:
         if self._out is not None:
             with claim(self._out):
                 self.results = self._on_disk(self._out)
+            self._refuse_other_tasks()
 
     def __call__(self, model: ModelLike, step: int) -> dict[str, float]:
         """Each metric under the name `TASK/METRIC`, and with `slices` also `TASK/SLICE/METRIC`.
@@ -80,6 +81,8 @@ class Monitor:
             run.step = step
             if run.status != "ok":
                 log.warning("%s has no %s at step %d: %s", run.model, run.task, step, run.reason)
+            elif not run.metrics:
+                log.warning("%s: every item is too long for %s", run.task, run.model)
         self._record(runs)
         return {name: value for run in runs for name, value in self._metrics(run)}
 
@@ -93,6 +96,16 @@ class Monitor:
         from lmbench.monitor.callback import MonitorCallback
 
         return MonitorCallback(self, trainer, every, tokenizer, options)
+
+    def _refuse_other_tasks(self) -> None:
+        """One curve would otherwise join the scores of different items."""
+        hashes = {trial.task.label: trial.items_hash for trial in self._trials}
+        for run in self.results.runs:
+            earlier = run.provenance.items_hash
+            if earlier and hashes.get(run.task, earlier) != earlier:
+                raise InputError(
+                    f"{self._out}: it holds {run.task} with other items; name another file or task"
+                )
 
     def _job(self, given: ModelLike) -> Job:
         if self._planned is None or self._planned[0] is not given:

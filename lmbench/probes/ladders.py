@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from random import Random
 
-from lmbench.api import ALL, Budget, Episode, Setting, Slice
-from lmbench.kinds import Labelled, LabelledRows, Rule
+from lmbench.api import ALL, Budget, Episode, InputError, Setting, Slice
+from lmbench.kinds import Labelled, LabelledRows, Rule, labelled_rows
 from lmbench.probes.options import Options, check_size
 from lmbench.probes.training import LeakGuard, labelled_episode
 from lmbench.text import Words
@@ -55,15 +55,21 @@ def ladder_episode(
 
     rungs = [(ladder, at) for ladder in ladders for at in sorted(set(ladder.levels))]
     trial_rng = Random(0)  # The same levels are seen under every seed.
-    words = sum(len(ladder.draw(trial_rng, at).words) for ladder, at in rungs)
-    check_size("test items", options.rows * words)
+    samples = [ladder.draw(trial_rng, at) for ladder, at in rungs]
+    _check(samples, options)
     trial = [tuple(training_row(trial_rng).words) for _ in range(TRIAL_ROWS)]
 
     def is_seen(ladder: Ladder, at: int) -> bool:
         guard = _guard(ladder.test_rows(trial_rng, at, options.rows))
-        return sum(guard.leaked(row) is not None for row in trial) > MOST_LEAKS * TRIAL_ROWS
+        found = sum(guard.leaked(row) is not None for row in trial) > MOST_LEAKS * TRIAL_ROWS
+        if found and at > ladder.trained and not ladder.last_only:
+            raise InputError(
+                f"at {ladder.name} {at}, training rows share the words before a test row's first "
+                "label; give last_only=True to test only the last"
+            )
+        return found
 
-    seen = [at <= ladder.trained and is_seen(ladder, at) for ladder, at in rungs]
+    seen = [is_seen(ladder, at) for ladder, at in rungs]
     rng = setting.random("items")
     items, held_out = [], []
     for (ladder, at), level_is_seen in zip(rungs, seen, strict=True):
@@ -75,6 +81,17 @@ def ladder_episode(
             held_out += rows
     kind = LabelledRows(items, candidates, shortcuts)
     return labelled_episode([kind], training_row, _guard(held_out), Budget(options.steps), setting)
+
+
+def _check(samples: Sequence[Labelled], options: Options) -> None:
+    """A task's own options may lack limits, and its rows may be of any type."""
+    for sample in samples:
+        if not isinstance(sample, Labelled):
+            raise InputError(f"draw must return probes.Labelled, not a {type(sample).__name__}")
+    labelled_rows(samples)
+    if min(options.rows, options.steps) < 1:
+        raise InputError("rows and steps must be at least 1")
+    check_size("test items", options.rows * sum(len(sample.words) for sample in samples))
 
 
 def _guard(rows: Sequence[Labelled]) -> LeakGuard:

@@ -1,11 +1,12 @@
 """A probe: a function that draws one labelled row, made into a whole plugin."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, MISSING, dataclass, field, fields
 from random import Random
 from typing import Generic, TypeVar, cast
 
 from lmbench.api import Episode, Oracle, Setting, TaskSpec, hookimpl
+from lmbench.errors import PluginError
 from lmbench.kinds import Labelled, Rule
 from lmbench.probes.ladders import Ladder, ladder_episode
 from lmbench.probes.options import Options
@@ -35,6 +36,16 @@ class Probe(Generic[O]):
     oracle: Oracle | None = None
     groups: Sequence[str] = ()
     version: int = 1
+
+    def __post_init__(self) -> None:
+        if not issubclass(self.options, Options):
+            raise PluginError(f"the options of {self.name} must extend probes.Options")
+        for each in fields(self.options):
+            if each.default not in (MISSING, getattr(self.options, each.name, MISSING)):
+                raise PluginError(
+                    f"the default of {each.name} in the options of {self.name} would be ignored: "
+                    "give it a type, and mark the class @dataclass(frozen=True)"
+                )
 
     def episodes(self, options: O, setting: Setting) -> list[Episode]:
         ladder = Ladder(

@@ -12,9 +12,9 @@ import numpy as np
 from lmbench.api import Description, Properties, Requests, Rows, Scores, Training
 from lmbench.api.options import option_values
 from lmbench.errors import NotApplicableError, PluginError
-from lmbench.registry.labels import by_requests
+from lmbench.registry.labels import by_requests, needs_whole_words
 from lmbench.registry.resolved import Model
-from lmbench.registry.saved import write_saved
+from lmbench.registry.saved import TrainedOn, write_saved
 from lmbench.text import Floats, Split, Vocabulary, Words
 
 NEEDS_SOURCE = "an encoder-decoder needs texts that are split into source and target"
@@ -84,7 +84,7 @@ class Built:
             raise self._fault("other than one score and one top choice for each label")
         if np.isnan(scores.logprobs).any():
             raise self._fault("NaN for a label")
-        self.convention.update(whole_words=True, end=False)
+        self.convention.update(whole_words=needs_whole_words(candidates), end=False)
         if self.vocabulary is not None:
             ids = self.vocabulary.ids(rows.texts.lexicon)[labels]
             scores = replace(scores, unknown=ids == Vocabulary.UNKNOWN_ID)
@@ -104,10 +104,10 @@ class Built:
         self._check_sources(right)
         return self._optional("gradients", "the model gives no gradients", right=right, wrong=wrong)
 
-    def save(self, path: Path, split: Split) -> None:
+    def save(self, path: Path, split: Split, trained_on: TrainedOn | None = None) -> None:
         options = option_values(self.model.options) | dict(self.description.options)
         state = self.call("save")
-        write_saved(path, self.model.spec.name.lower(), options, split, state)
+        write_saved(path, self.model.spec.name.lower(), options, split, state, trained_on)
 
     def _optional(self, hook: str, lack: str, **arguments: object) -> Floats:
         answer = self.call(hook, **arguments)

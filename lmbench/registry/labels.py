@@ -1,6 +1,7 @@
 """Scoring labels through the scoring hook, for a model that cannot read a row in one pass."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 
@@ -10,6 +11,13 @@ from lmbench.kinds import credit, too_long
 from lmbench.text import Ints, Ragged, Texts, Words
 
 WORDS_AT_ONCE = 4_000_000
+
+
+def needs_whole_words(candidates: Words) -> bool:
+    """Only if a word may begin another. The chance of a space after it would otherwise add noise,
+    as a full stop may be what follows."""
+    pairs = pairwise(sorted(candidates))
+    return not candidates or any(longer.startswith(word) for word, longer in pairs)
 
 
 def by_requests(
@@ -49,7 +57,7 @@ def by_requests(
             texts,
             lengths,
             None if sources is None else sources[each],
-            whole_words=True,
+            whole_words=needs_whole_words(candidates),
             top=not candidates,
         )
         scores = score(requests)

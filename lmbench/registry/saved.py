@@ -26,13 +26,22 @@ SAVED = ModelSpec("saved", "A model that `lmbench train` saved", SavedOptions, l
 """Only a name: the family that trained a saved model also loads and scores it."""
 
 
-class Manifest(msgspec.Struct, frozen=True):
+class TrainedOn(msgspec.Struct, frozen=True):
+    """What it takes to draw a generated task's training rows again."""
+
+    task: str
+    options: dict[str, Any]
+    seed: int
+
+
+class Manifest(msgspec.Struct, frozen=True, omit_defaults=True):
     format: int
     family: str
     options: dict[str, Any]
     split: Split
     sha256: str
     values: dict[str, Any]
+    trained_on: TrainedOn | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +80,12 @@ def check_destination(path: Path, *, overwrite: bool) -> None:
 
 
 def write_saved(
-    path: Path, family: str, options: dict[str, Any], split: Split, state: State
+    path: Path,
+    family: str,
+    options: dict[str, Any],
+    split: Split,
+    state: State,
+    trained_on: TrainedOn | None,
 ) -> None:
     import safetensors.numpy
 
@@ -80,7 +94,9 @@ def write_saved(
         draft.mkdir()
         (draft / ARRAYS).write_bytes(safetensors.numpy.save(arrays))
         checksum = _checksum(draft / ARRAYS)
-        manifest = Manifest(FORMAT, family, options, split, checksum, dict(state.values))
+        manifest = Manifest(
+            FORMAT, family, options, split, checksum, dict(state.values), trained_on
+        )
         (draft / MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)))
 
 

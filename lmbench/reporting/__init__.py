@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lmbench.building.recovering import ItemTexts
-from lmbench.errors import InputError, file_errors, unknown
+from lmbench.errors import InputError, file_errors, log, unknown
 from lmbench.files import check_replaceable, replacing
 from lmbench.reporting.curves import Axis
 from lmbench.reporting.merging import merged
@@ -46,6 +46,9 @@ def report(
             raise unknown("slice", pattern, {key for part in parts for key in part.by})
     tasks, axis = summarise(runs), Axis.named(x, runs)
     curves = dict(axis.curves(tasks)) if axis else {}
+    unplaced = [run for run in runs if x and axis and run.status == "ok" and axis.of(run) is None]
+    for model in dict.fromkeys(run.model for run in unplaced):
+        log.warning("%s has no %s in some runs, which the curves leave out", model, x)
     on_curves = {
         id(each) for task in curves.values() for points in task.values() for _, each in points
     }

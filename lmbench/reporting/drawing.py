@@ -12,6 +12,7 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from lmbench.api import Metric
 from lmbench.render import printable
@@ -145,6 +146,8 @@ def curves(
         elif len(gaps) > 1 and gaps[-1] >= 3 * gaps[0] and positive[-1] >= 7 * positive[0]:
             if xs[0] > 0:
                 panel.set_xscale("log")
+                if xs[-1] < 200 * xs[0]:
+                    panel.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
             else:
                 panel.set_xscale("symlog", linthresh=positive[0], linscale=0.5)
             panel.xaxis.set_major_formatter("{x:,g}")

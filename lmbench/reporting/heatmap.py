@@ -15,6 +15,7 @@ from lmbench.results import Summary
 PANELS = {"in the trained range": True, "beyond it": False}
 CELL_WIDTH, CELL_HEIGHT = 0.52, 0.3
 """In inches."""
+LONGEST_NAME = 30
 DARK = 0.55
 """From this shade on, a cell's text is white."""
 
@@ -38,7 +39,7 @@ def heat_map(tasks: Mapping[str, Sequence[Summary]], size: Inches | None) -> Fig
         grid = [[cells.get((model, probe)) for probe in probes] for model in labels]
         mesh = _fill(panel, grid, trained)
         panel.set_title(title)
-        names = [printable(probe)[:30] for probe in probes]
+        names = [_clipped(printable(probe)) for probe in probes]
         panel.set_xticks(range(len(probes)), names, rotation=40, ha="right", rotation_mode="anchor")
         panel.set_yticks(range(len(labels)), list(labels.values()))
         panel.tick_params(length=0)
@@ -53,6 +54,10 @@ def heat_map(tasks: Mapping[str, Sequence[Summary]], size: Inches | None) -> Fig
             footnotes.append(f"{label}: {words}")
     add_footnotes(figure, footnotes, size)
     return figure
+
+
+def _clipped(name: str) -> str:
+    return name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 1]}…"
 
 
 def _is_probe(summary: Summary) -> bool:

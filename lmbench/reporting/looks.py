@@ -14,7 +14,7 @@ COLOURS = (
 """From Okabe and Ito's palette and Paul Tol's, which colour-blind readers can tell apart."""
 MARKERS = "osD^vPX<>*p"
 DASHES = ("-", "-.", ":")
-TINTS = (0, -0.5, 0.4)
+TINTS = (0, 0.45, -0.55)
 """For further models of a family: this share of the way to white or, if negative, to black."""
 
 

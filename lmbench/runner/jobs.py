@@ -20,6 +20,7 @@ from lmbench.registry.locating import Locator
 from lmbench.results import Run, measure
 from lmbench.results.items import outcome_columns
 from lmbench.runner import provenance
+from lmbench.runner.reuse import require_unseen
 from lmbench.runner.shards import Here, Host, Sharded, ShardStore
 from lmbench.runner.trials import Trial
 
@@ -62,6 +63,7 @@ class Job:
             yield finished
 
     def _run(self, trial: Trial, blank: Run, builder: "_Builder") -> Finished:
+        require_unseen(self.model, trial)
         run = replace(deepcopy(blank), status="ok")
         measured = _Measured(self.keeps_items)
         building = scoring = 0.0

@@ -113,6 +113,10 @@ class Texts:
     def __iter__(self) -> Iterator[Words]:
         return (tuple(map(self.lexicon.__getitem__, row)) for row in self.ids.tolist())
 
+    def bare_rows(self) -> Iterator[Words]:
+        """Each text's words without their spacing."""
+        return (tuple(map(self.bare_lexicon.__getitem__, row)) for row in self.ids.tolist())
+
     def take(self, rows: Ints) -> "Texts":
         return Texts(self.lexicon, self.ids.take(rows))
 

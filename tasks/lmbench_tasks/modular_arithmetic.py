@@ -20,9 +20,7 @@ STEPS = [(sign, n) for sign in OPERATIONS for n in range(MODULUS) if (sign, n) !
 
 @dataclass(frozen=True)
 class Options(probes.Options):
-    levels: tuple[int, ...] = probes.levels_option(
-        2, 4, 6, 8, 12, 16, 32, 64, about="the ladder, in operations"
-    )
+    levels: tuple[int, ...] = probes.levels_option(2, 4, 6, 8, 12, 16, 32, 64)
     trained: int = probes.trained_option(8)
 
 
@@ -56,6 +54,7 @@ modular_arithmetic = probes.Probe(
     draw,
     DIGITS,
     options=Options,
+    ladder="operations",
     lowest=None,
     last_only=True,
     shortcuts=SHORTCUTS,

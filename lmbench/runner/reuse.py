@@ -1,0 +1,24 @@
+"""A model that was saved from a generated task must not be tested on its own training rows."""
+
+from lmbench.api import NotApplicableError, Setting
+from lmbench.api.options import option_values
+from lmbench.probes.leaks import held_out, leaks, with_prompts
+from lmbench.registry import Model, Task
+from lmbench.runner.trials import Trial
+
+
+def require_unseen(model: Model, trial: Trial) -> None:
+    """Its rows avoided the items of one seed and one set of options. Others may be among them."""
+    source = model.saved.manifest.trained_on if model.saved else None
+    if source is None or source.task != trial.task.spec.name:
+        return
+    if (source.options, source.seed) == (option_values(trial.task.options), trial.setting.seed):
+        return
+    task = Task.resolve(model.registry, source.task, changes=source.options)
+    [episode] = task.spec.episodes(task.options, Setting(source.seed))
+    blocks = (block for rows in (episode.train, episode.dev) if rows for block in rows.blocks())
+    if any(leaks(held_out(with_prompts(trial.episodes)), blocks)):
+        raise NotApplicableError(
+            "some of these test items were among its training rows; test it with the seed "
+            f"({source.seed}) and the task options that it was trained with, or on higher levels"
+        )
