@@ -64,6 +64,7 @@ def test_the_page_runs(page, small, cli, write):
 
     for language, title, code in BLOCK.findall(page.read_text("utf-8")):
         # Three steps reach no floor. The next test holds the floors to the real budget.
+        code = code.replace('"distilbert/distilgpt2"', repr(str(checkpoint("gpt2"))))
         path = write(title or "snippet", re.sub(r"at_least = [\d.]+", "at_least = 0", code))
         if language == "python":
             for name, value in runpy.run_path(str(path)).items():
@@ -105,3 +106,18 @@ def test_the_example_suites_run(small, cli, tmp_path, capsys):
     page = (ROOT / "docs/claims.md").read_text("utf-8")
     assert claims
     assert [claim for claim in claims if claim not in page] == []
+
+
+def test_the_references_are_current():
+    for name, text in runpy.run_path(str(ROOT / "docs/generate.py"))["pages"]().items():
+        assert (ROOT / f"docs/{name}.md").read_text("utf-8") == text, "run docs/generate.py"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_headings(page):
+    def anchors(file):
+        headings = re.findall(r"^#+ (.*)", file.read_text("utf-8"), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings}
+
+    for file, anchor in re.findall(r"\]\(([^)#]*)#([^)]+)\)", page.read_text("utf-8")):
+        assert anchor in anchors(page.parent / (file or page.name)), (file, anchor)

@@ -96,6 +96,8 @@ def _without_tails(texts: Texts, share: float) -> tuple[Rows, Rows]:
 
 @dataclass(frozen=True)
 class ModelSpec(Generic[O]):
+    """A model family, as `lmbench_models` offers it."""
+
     name: str
     summary: str
     options: type[O]

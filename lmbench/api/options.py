@@ -24,7 +24,7 @@ _ARGUMENT = re.compile(
 
 @dataclasses.dataclass(frozen=True)
 class NoOptions:
-    pass
+    """For a model or task that takes none."""
 
 
 def option(

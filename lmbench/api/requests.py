@@ -11,6 +11,8 @@ from lmbench.text import END, Flags, Floats, Ints, Texts, Words, spans
 
 
 class Request(NamedTuple):
+    """One text: the words that are given, and those to score."""
+
     context: Words
     target: Words
     source: int | None
@@ -112,6 +114,8 @@ class TokenScores:
 
 @dataclass(frozen=True, eq=False)
 class Scores:
+    """A model's answer to a batch of requests."""
+
     logprobs: Floats
     """The natural-log probability of each target, request after request."""
     top: Floats | None = None

@@ -82,6 +82,8 @@ class ItemRows:
 
 @dataclass(frozen=True)
 class Measurement:
+    """What a group of items found for one model."""
+
     tallies: Sequence[Tally]
     counts: Mapping[str, int] = field(default_factory=dict)
     """Those whose name starts with `left out` are shown under the table."""
@@ -161,6 +163,8 @@ class Setting:
 
 @dataclass(frozen=True)
 class TaskSpec(Generic[O]):
+    """A task, as `lmbench_tasks` offers it."""
+
     name: str
     version: int
     """Goes up whenever the same options and seed would give other items."""

@@ -34,10 +34,12 @@ from lmbench.settings import Unit
 @app.command(cls=Command)
 def run(
     model: Annotated[
-        list[str] | None, Option("--model", "-m", metavar=LABELLED, help="Repeatable; or all.")
+        list[str] | None,
+        Option("--model", "-m", metavar=LABELLED, help="A model, or all. Repeatable."),
     ] = None,
     task: Annotated[
-        list[str] | None, Option("--task", "-t", metavar=LABELLED, help="Repeatable; or a group.")
+        list[str] | None,
+        Option("--task", "-t", metavar=LABELLED, help="A task or group. Repeatable."),
     ] = None,
     suite: Annotated[
         Path | None, Option(metavar="FILE.toml", help="Models, tasks and floors.")
@@ -49,7 +51,7 @@ def run(
     unwrap: Unwrap = None,
     seed: Annotated[int | None, Option(help="The first seed. [default: 0]")] = None,
     seeds: Annotated[
-        int | None, Option(help="How many. [default: 3 if training is random]")
+        int | None, Option(help="How many seeds. [default: 3 if training is random]")
     ] = None,
     sweep: Annotated[
         list[str] | None, Option(metavar="KEY=V1,V2", help="Try model options. Repeatable.")
@@ -130,7 +132,7 @@ def run(
 @app.command(cls=Command)
 def score(
     file: Annotated[Path, Argument(help="One text a line, or a CSV, TSV, JSONL or XLSX table.")],
-    model: Annotated[list[str], Option("--model", "-m", metavar=SPEC, help="Repeatable.")],
+    model: Annotated[list[str], Option("--model", "-m", metavar=SPEC, help="A model. Repeatable.")],
     column: Annotated[str | None, Option(help="The table's column of texts.")] = None,
     group: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="Join its rows into one text. Repeatable.")
@@ -144,7 +146,8 @@ def score(
     ] = None,
     alone: Annotated[bool, Option("--alone", help="Score single words with no context.")] = False,
     also: Annotated[
-        list[str] | None, Option(metavar="entropy,rank,top", help="More columns.")
+        list[str] | None,
+        Option(metavar="entropy,rank,top", help="More columns: entropy, rank, top."),
     ] = None,
     out: Annotated[
         Path | None, Option("--out", "-o", help="Write a .csv, .tsv, .jsonl or .parquet instead.")

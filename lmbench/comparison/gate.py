@@ -35,7 +35,9 @@ EXAMPLES = 3
 def compare(
     base: ResultsLike, new: ResultsLike, *, level: float = GATE_LEVEL, margin: float = GATE_MARGIN
 ) -> Comparison:
-    """`level` is the chance of a false alarm over the whole file. `margin` is the drop that is let
+    """Find where the new results are significantly worse than the base.
+
+    `level` is the chance of a false alarm over the whole file. `margin` is the drop that is let
     pass where runs vary at random: in accuracy, or as a share of a perplexity.
 
     If nothing regressed but something cannot be judged, it raises `InputError`.

@@ -22,6 +22,8 @@ from lmbench.text import Words, spell
 
 @dataclass(frozen=True)
 class Answer:
+    """A prompt, and the words that must follow it."""
+
     prompt: Words
     words: Words
     slices: tuple[Slice, ...]

@@ -20,6 +20,8 @@ Score = Literal["sum", "mean", "slor"]
 
 @dataclass(frozen=True, slots=True)
 class Choice:
+    """Candidate texts, of which some are correct."""
+
     texts: tuple[str, ...]
     correct: tuple[bool, ...]
     slices: tuple[Slice, ...]

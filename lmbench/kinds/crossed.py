@@ -18,6 +18,8 @@ Rule = Callable[[Words, Words], str | None]
 
 @dataclass(frozen=True)
 class CrossedSet:
+    """Contexts and as many candidates, each of which is right in one context."""
+
     contexts: tuple[Words, ...]
     answers: Words
     """The candidates. The first is right in the first context, and so on."""

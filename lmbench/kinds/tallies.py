@@ -92,6 +92,7 @@ def choose(scores: Floats, correct: Flags, sizes: Ints) -> tuple[Floats, Floats]
 
 
 def too_long(requests: Requests, scores: Scores) -> Flags:
+    """For each request, whether the model could not read it at once."""
     return np.zeros(len(requests), bool) if scores.windowed is None else scores.windowed
 
 

@@ -13,6 +13,8 @@ WIDEST = 8192
 
 @dataclass(frozen=True)
 class Options:
+    """The options of every neural family."""
+
     width: int = option(
         AUTO, "size of embeddings and states (64 on probes, 256 on text)", 1, WIDEST
     )

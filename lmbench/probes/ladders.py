@@ -15,11 +15,14 @@ TRIAL_ROWS, MOST_LEAKS = 1000, 0.02
 
 
 def level(name: str, value: int, trained_to: int) -> Slice:
+    """The slice of one level of a ladder."""
     return Slice(((name, value),), trained=value <= trained_to)
 
 
 @dataclass(frozen=True)
 class Ladder:
+    """A way to draw rows, and the levels at which they are tested and trained."""
+
     name: str
     draw: Callable[[Random, int], Labelled]
     """A row at a level."""

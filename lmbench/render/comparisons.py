@@ -13,6 +13,7 @@ from lmbench.settings import Format
 
 
 def format_comparison(comparison: Comparison, style: Format = "table") -> str:
+    """What `lmbench compare` prints."""
     if style == "json":
         return to_json(comparison)
     findings = comparison.findings

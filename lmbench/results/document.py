@@ -233,6 +233,8 @@ class Floor(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
 
 
 class Results(msgspec.Struct, kw_only=True, dict=True):
+    """The runs of one command, and its floors. `load` and `save` read and write a result file."""
+
     schema: int = SCHEMA
     runs: list[Run]
     floors: list[Floor] = []

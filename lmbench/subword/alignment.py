@@ -11,6 +11,8 @@ from lmbench.text import Flags, Floats, Ints, Texts, spans
 
 @dataclass(frozen=True, eq=False)
 class Alignment:
+    """Which word each token belongs to."""
+
     word: Ints
     """For each token, the index in `texts.ids.values` of the word in which it starts."""
     unknown: Flags

@@ -8,6 +8,8 @@ from lmbench.api import InputError, option
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
+    """The options of every token-level model."""
+
     leading_space: bool = option(False, "put a space before each text, as lm-eval's BLiMP does")
     context: int | None = option(None, "tokens read at once (the model's limit, up to 2,048)", 8)
     boundary: Literal["any", "space"] = option(
