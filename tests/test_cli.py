@@ -78,7 +78,7 @@ def test_a_seed_gives_the_same_results_in_another_process_and_order():
         ("-t combinations:1", "at most 0.875"),
         ("-t copying:5000", "at most 1,024"),
         ("-t copying:1024,sets=10000", "the limit is"),
-        ("-t copying:trained=1024,steps=100000", "the limit is"),
+        ("-t copying:steps=1000001", "at most 1,000,000"),
         ("-t mqar:1,vocabulary=8", "nothing to train on"),
         ("-m saved:gone", "model.json: No such file"),
         ("-m arpa:text.txt", "text.txt:1: not an ARPA file"),

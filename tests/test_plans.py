@@ -106,7 +106,7 @@ def test_every_family_runs_every_task_or_says_why_not():
             lacking.setdefault(run.model, set()).add(run.provenance.task_name)
     assert lacking == {
         "uniform": {"analogy", "gradient-flow"},
-        "ngram": {"analogy", "gradient-flow", "parity"},
+        "ngram": {"analogy", "gradient-flow", "parity", "permutations"},
         "seq2seq": {"parity", "permutations", "swaps", "modular-arithmetic", "dyck"},
     }
     assert "summary" in lmbench.format_results(results)

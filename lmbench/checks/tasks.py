@@ -25,6 +25,7 @@ from lmbench.api import (
     Tally,
     Training,
 )
+from lmbench.api.options import build_options, option_values
 from lmbench.building.naming import one_model
 from lmbench.checks.specimen import CheckFailedError, CheckPartialError, require
 from lmbench.kinds import fingerprint
@@ -69,10 +70,11 @@ class TaskChecks:
             _hashes(_episodes(self.task)),
             "between two draws; take all randomness from the task's own generator",
         )
+        options = option_values(self.task.options)
         hash_seed = "2" if os.environ.get("PYTHONHASHSEED") == "1" else "1"
         try:
             with loky.ProcessPoolExecutor(1, env={"PYTHONHASHSEED": hash_seed}) as process:
-                elsewhere = process.submit(_hashes_of, self.resolve).result()
+                elsewhere = process.submit(_hashes_of, self.resolve, options).result()
         except Exception as error:
             raise CheckPartialError(f"it could not be drawn in another process: {error}") from None
         compare(elsewhere, "in another process; sort any set before drawing from it")
@@ -157,8 +159,9 @@ def _episodes(task: Task) -> Sequence[Episode]:
     return task.spec.episodes(task.options, Setting())
 
 
-def _hashes_of(resolve: Callable[[], Any]) -> dict[str, str]:
-    return _hashes(_episodes(resolve()))
+def _hashes_of(resolve: Callable[[], Any], options: dict[str, Any]) -> dict[str, str]:
+    spec = resolve().spec
+    return _hashes(spec.episodes(build_options(spec.options, options), Setting()))
 
 
 def _hashes(episodes: Sequence[Episode]) -> dict[str, str]:
