@@ -4,12 +4,17 @@ import atexit
 import gc
 import io
 import logging
+import os
 import sys
 
 from lmbench.cli import running, results, plugins  # noqa: F401  # isort: skip  (as in --help)
 from lmbench.cli.app import app
 from lmbench.errors import InputError, explain, log
 from lmbench.render import printable
+
+SPINS = "1000"
+"""How long an idle OpenMP thread keeps its core. At the default of 300,000, two commands on the
+same cores take many times as long as one. It is read when torch is imported."""
 
 
 class _Plain(logging.Formatter):
@@ -26,6 +31,8 @@ def main() -> None:
     handler.setFormatter(_Plain())
     log.handlers, log.propagate = [handler], False
     log.setLevel(logging.INFO)
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", SPINS)
     gc.set_threshold(100_000)  # Imports and data are long-lived; scanning them often gains nothing.
     atexit.register(gc.freeze)  # Nor does a last scan on the way out.
     try:
