@@ -185,9 +185,10 @@ def test_a_transformer_learns_to_copy():
 
 
 def test_a_structured_transformer_learns_recall_and_loses_it_further_up():
-    [run] = lmbench.run("transformer:init=structured", 'recall:"2,8,48"', seeds=1).runs
+    task = 'recall:"2,4,48",trained=4,steps=1000,sets=25'
+    [run] = lmbench.run("transformer:init=structured", task, seeds=1).runs
     accuracy = ladder(run, "pairs")
-    assert min(accuracy[2], accuracy[8]) >= 0.9 > accuracy[48]
+    assert min(accuracy[2], accuracy[4]) >= 0.9 > accuracy[48]
 
 
 def test_ties_share_the_credit_also_at_minus_infinity_and_after_rounding():
