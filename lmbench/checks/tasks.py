@@ -5,7 +5,6 @@ import os
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -29,9 +28,10 @@ from lmbench.api.options import build_options, option_values
 from lmbench.building.naming import one_model
 from lmbench.checks.specimen import CheckFailedError, CheckPartialError, require
 from lmbench.kinds import fingerprint
-from lmbench.probes.leaks import held_out, leaks, with_prompts
+from lmbench.probes.leaks import blocks_of, held_out, leaks, with_prompts
 from lmbench.registry import Built, Model, Task
-from lmbench.registry.locating import items_hash
+from lmbench.registry.locating import items_hash, items_of
+from lmbench.results import Measured
 from lmbench.text import Words, spell
 
 BLOCKS = 2
@@ -61,8 +61,10 @@ class TaskChecks:
         """One draw is made in another process, as only there does a set's order change."""
         import loky
 
+        hashes = _hashes(self.episodes)
+
         def compare(again: dict[str, str], fault: str) -> None:
-            for what, digest in _hashes(self.episodes).items():
+            for what, digest in hashes.items():
                 if again[what] != digest:
                     raise CheckFailedError(f"the {what} differ {fault}")
 
@@ -83,11 +85,11 @@ class TaskChecks:
         own = [episode for episode in self.episodes if episode.train is not None]
         require(bool(own), "it has no training rows of its own")
         for episode in own:
-            items = with_prompts([episode])
+            items = with_prompts(items_of([episode]))
             require(bool(items), "its items have no `prompts`")
             if not held_out(items):
                 raise CheckFailedError("every level has too few distinct items to hold any out")
-            for prompt in leaks(held_out(items), _blocks(episode)):
+            for prompt in leaks(held_out(items), blocks_of(episode, BLOCKS)):
                 raise CheckFailedError(f"a training row opens with {spell(prompt)!r:.200}")
 
     def chance(self) -> None:
@@ -149,12 +151,6 @@ def _answers(oracle: Oracle, words: Words) -> set[str]:
     return {answer} if isinstance(answer, str) else set(answer)
 
 
-def _blocks(episode: Episode) -> Iterator[Rows]:
-    for rows in episode.train, episode.dev:
-        if rows is not None:
-            yield from islice(rows.blocks(), BLOCKS)
-
-
 def _episodes(task: Task) -> Sequence[Episode]:
     return task.spec.episodes(task.options, Setting())
 
@@ -169,7 +165,7 @@ def _hashes(episodes: Sequence[Episode]) -> dict[str, str]:
 
 
 def _rows_hash(episodes: Sequence[Episode]) -> str:
-    blocks = (block for episode in episodes for block in _blocks(episode))
+    blocks = (block for episode in episodes for block in blocks_of(episode, BLOCKS))
     return fingerprint(*((block.texts.fingerprint, _label_bytes(block)) for block in blocks))
 
 
@@ -178,4 +174,4 @@ def _label_bytes(rows: Rows) -> bytes:
 
 
 def _name(part: Slice) -> str:
-    return ", ".join(f"{key} {value}" for key, value in part.by) or "the whole"
+    return Measured(dict(part.by)).name or "the whole"

@@ -52,9 +52,10 @@ class Labelled:
         return [context]
 
     def last_only(self) -> "Labelled":
-        *_, (context, label) = self.questions()
-        unlabelled = [None] * (len(context) - 1)
-        return replace(self, words=context, labels=[*unlabelled, label])
+        last = max(place for place, label in enumerate(self.labels) if label)
+        unlabelled = [None] * last
+        words = tuple(self.words[: last + 1])
+        return replace(self, words=words, labels=[*unlabelled, self.labels[last]])
 
     def __str__(self) -> str:
         pairs = zip(self.words, self.labels, strict=True)

@@ -70,7 +70,7 @@ class NeuralModel:
         sources = np.zeros(len(rows), np.int64)
         if self.network.needs_source and rows.sources is not None:
             sources = rows.sources
-        top = top_among(self.vocabulary.ids(candidates)) if candidates else MEASURES["top"]
+        top = top_among(self.vocabulary.ids(candidates) if candidates else None)
         measures = {"logprob": MEASURES["logprob"], "top": top}
         found = score_windows(self.network, windows, sources[windows.origins], labels, measures)
         return Scores(found["logprob"], found["top"], slid)

@@ -55,14 +55,13 @@ def score_windows(
     return dict(zip(measures, results, strict=True))
 
 
-def _top(logprobs: Tensor, at: Tensor, word: Tensor) -> Tensor:
-    best = logprobs == logprobs.amax(-1, keepdim=True)
-    return best[at, word] / best.sum(-1)[at]
+def top_among(candidates: Ints | None = None) -> Measure:
+    """A word's share of being the likeliest of these words or, by default, of all."""
 
-
-def top_among(candidates: Ints) -> Measure:
     def top(logprobs: Tensor, at: Tensor, word: Tensor) -> Tensor:
-        allowed = logprobs[:, torch.as_tensor(candidates, device=logprobs.device)]
+        allowed = logprobs
+        if candidates is not None:
+            allowed = logprobs[:, torch.as_tensor(candidates, device=logprobs.device)]
         best = allowed.amax(-1)
         ties = (allowed == best[:, None]).sum(-1)
         return (logprobs[at, word] == best[at]) / ties[at]
@@ -87,7 +86,7 @@ def _rank(logprobs: Tensor, at: Tensor, word: Tensor) -> Tensor:
 
 MEASURES: dict[str, Measure] = {
     "logprob": lambda logprobs, at, word: logprobs[at, word],
-    "top": _top,
+    "top": top_among(),
     "entropy": _entropy,
     "rank": _rank,
     "likeliest": lambda logprobs, at, word: logprobs.argmax(-1)[at],

@@ -7,7 +7,7 @@ from random import Random
 from lmbench.api import ALL, Budget, Episode, InputError, Setting, Slice
 from lmbench.kinds import Labelled, LabelledRows, Rule, labelled_rows
 from lmbench.probes.options import Options, check_size
-from lmbench.probes.training import LeakGuard, labelled_episode
+from lmbench.probes.training import LeakGuard, guarded_episode
 from lmbench.text import Words
 
 TRIAL_ROWS, MOST_LEAKS = 1000, 0.02
@@ -83,7 +83,8 @@ def ladder_episode(
         if not level_is_seen:
             held_out += rows
     kind = LabelledRows(items, candidates, shortcuts)
-    return labelled_episode([kind], training_row, _guard(held_out), Budget(options.steps), setting)
+    budget = Budget(options.steps)
+    return guarded_episode([kind], training_row, _guard(held_out), labelled_rows, budget, setting)
 
 
 def _check(samples: Sequence[Labelled], options: Options) -> None:
@@ -94,7 +95,7 @@ def _check(samples: Sequence[Labelled], options: Options) -> None:
     labelled_rows(samples)
     if min(options.rows, options.steps) < 1:
         raise InputError("rows and steps must be at least 1")
-    check_size("test items", options.rows * sum(len(sample.words) for sample in samples))
+    check_size(options.rows * sum(len(sample.words) for sample in samples))
 
 
 def _guard(rows: Sequence[Labelled]) -> LeakGuard:

@@ -1,6 +1,7 @@
 """Finding test items among training rows."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 from lmbench.api import Episode, Rows
@@ -8,10 +9,16 @@ from lmbench.probes.training import LeakGuard
 from lmbench.text import Words
 
 
-def with_prompts(episodes: Sequence[Episode]) -> list[Any]:
+def with_prompts(items: Iterable[Any]) -> list[Any]:
     """The items that say what no training row may open with."""
-    items = (item for episode in episodes for kind in episode.items for item in kind)
     return [item for item in items if hasattr(item, "prompts")]
+
+
+def blocks_of(episode: Episode, most: int | None = None) -> Iterator[Rows]:
+    """Those of its training rows, up to so many, and then its development rows."""
+    for rows in episode.train, episode.dev:
+        if rows is not None:
+            yield from islice(rows.blocks(), most)
 
 
 def held_out(items: Iterable[Any]) -> list[Any]:

@@ -34,10 +34,12 @@ def objective_option(default: Objective) -> Objective:
     return option(default, "which words are trained")
 
 
-def check_size(what: str, words: float) -> None:
+def check_size(words: float) -> None:
     """Refuse test items that would not fit in memory."""
     if words > MAX_WORDS:
-        raise InputError(f"the {what} would hold {words:,.0f} words; the limit is {MAX_WORDS:,}")
+        raise InputError(
+            f"the test items would hold {words:,.0f} words; the limit is {MAX_WORDS:,}"
+        )
 
 
 @dataclass(frozen=True)

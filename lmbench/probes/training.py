@@ -16,7 +16,7 @@ from lmbench.api import (
     RowStream,
     Setting,
 )
-from lmbench.kinds import CrossedSets, Labelled, labelled_rows
+from lmbench.kinds import CrossedSets, Labelled
 from lmbench.text import Words
 
 O = TypeVar("O", bound="Trained")  # noqa: E741
@@ -100,38 +100,30 @@ def episode(
     """
     sets = (each for kind in items if isinstance(kind, CrossedSets) for each in kind)
     guard = LeakGuard([*avoid, *(context for crossed in sets for context in crossed.contexts)])
-    return _episode(
+    return guarded_episode(
         items,
-        lambda rng: guard.stream(lambda rng: draw(rng, options), rng),
+        lambda rng: draw(rng, options),
+        guard,
         lambda examples: Rows.of(examples, options.objective),
         Budget(options.steps),
         setting,
     )
 
 
-def labelled_episode(
+def guarded_episode(
     items: Sequence[Items],
-    draw: Callable[[Random], Labelled],
+    draw: Callable[[Random], E],
     guard: LeakGuard,
-    budget: Budget,
-    setting: Setting,
-) -> Episode:
-    return _episode(items, lambda rng: guard.stream(draw, rng), labelled_rows, budget, setting)
-
-
-def _episode(
-    items: Sequence[Items],
-    stream: Callable[[Random], Iterator[E]],
     pack: Callable[[list[E]], Rows],
     budget: Budget,
     setting: Setting,
 ) -> Episode:
     """The development rows and the first block share a generator. Each later block has its own."""
-    opening = stream(setting.random("rows"))
+    opening = guard.stream(draw, setting.random("rows"))
     dev = pack(list(islice(opening, DEV_ROWS)))
 
     def block(number: int, size: int) -> Rows:
-        examples = stream(setting.random(f"rows {number}")) if number else opening
+        examples = guard.stream(draw, setting.random(f"rows {number}")) if number else opening
         return pack(list(islice(examples, size)))
 
     train = in_blocks(block, budget, dev.texts.ids.lengths.mean())

@@ -57,9 +57,9 @@ def results_html(results: Results) -> str:
 
 def _tables(results: Results, slices: Sequence[str], detail: bool) -> list[Table]:
     tasks = summarise(results.runs)
-    by_task = [task_table(task, models, slices) for task, models in tasks.items()]
+    by_task = (task_table(task, models, slices) for task, models in tasks.items())
     if len(tasks) == 1:
-        tables = by_task
+        tables = list(by_task)
     elif detail or slices or sum(map(len, tasks.values())) <= MOST_IN_DETAIL:
         tables = [overview(tasks), sizes_table(tasks), *by_task]
     else:

@@ -68,30 +68,27 @@ class Summary:
 
     def headline(self) -> Estimate | None:
         """The first metric, within the trained range if there is one."""
-        levels = [part for part in self._ladder if part.trained]
-        held_out = [part for part in levels if not part.seen]
-        if not levels:
-            return self.estimate("", self.done[0].main or "")
-        return self._over(held_out or levels)
+        if levels := self._levels(trained=True):
+            return self._over(levels)
+        return self.estimate("", self.done[0].main or "")
 
     def beyond(self) -> Estimate | None:
         """The first metric, over the levels that training did not cover."""
-        return self._over([part for part in self._ladder if part.trained is False])
+        return self._over(self._levels(trained=False))
 
     def chance(self, *, trained: bool) -> float | None:
         """That of `headline`, or of `beyond`."""
-        levels = [part for part in self._ladder if part.trained is trained]
-        held_out = [part for part in levels if not part.seen]
-        parts: Sequence[Figures] = held_out or levels or self.done[:1]
+        parts: Sequence[Figures] = self._levels(trained=trained) or self.done[:1]
         chances = [part.chance for part in parts if part.chance is not None]
         return fmean(chances) if chances else None
 
-    @property
-    def _ladder(self) -> list[Measured]:
-        """The levels of the first ladder."""
+    def _levels(self, *, trained: bool) -> list[Measured]:
+        """Those of the first ladder, without the seen ones if any others are left."""
         first = self.done[0]
         ladder = next(iter(first.reach), None)
-        return [part for part in first.slices if part.ladder == ladder]
+        on_ladder = [part for part in first.slices if part.ladder == ladder]
+        levels = [part for part in on_ladder if part.trained is trained]
+        return [part for part in levels if not part.seen] or levels
 
     def _over(self, chosen: Sequence[Measured]) -> Estimate | None:
         first = self.done[0]

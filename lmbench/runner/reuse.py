@@ -2,8 +2,9 @@
 
 from lmbench.api import NotApplicableError, Setting
 from lmbench.api.options import option_values
-from lmbench.probes.leaks import held_out, leaks, with_prompts
+from lmbench.probes.leaks import blocks_of, held_out, leaks, with_prompts
 from lmbench.registry import Model, Task
+from lmbench.registry.locating import items_of
 from lmbench.runner.trials import Trial
 
 
@@ -16,8 +17,8 @@ def require_unseen(model: Model, trial: Trial) -> None:
         return
     task = Task.resolve(model.registry, source.task, changes=source.options)
     [episode] = task.spec.episodes(task.options, Setting(source.seed))
-    blocks = (block for rows in (episode.train, episode.dev) if rows for block in rows.blocks())
-    if any(leaks(held_out(with_prompts(trial.episodes)), blocks)):
+    items = held_out(with_prompts(items_of(trial.episodes)))
+    if any(leaks(items, blocks_of(episode))):
         raise NotApplicableError(
             "some of these test items were among its training rows; test it with the seed "
             f"({source.seed}) and the task options that it was trained with, or on higher levels"

@@ -91,7 +91,7 @@ def episodes(options: Options, setting: Setting) -> list[Episode]:
     far, rng = options.trained, setting.random("items")
     distances = sorted(set(options.distances))
     counts = range(min((far - 1) // PHRASE, MAX_NOUNS) + 1)
-    probes.check_size("test items", 4 * options.sets * (sum(distances) + far * len(counts)))
+    probes.check_size(4 * options.sets * (sum(distances) + far * len(counts)))
     sets = [
         _crossed(
             rng, distance, distance > PHRASE, probes.level("distance", distance, far), by_row=False

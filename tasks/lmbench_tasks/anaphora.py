@@ -57,7 +57,7 @@ def _example(rng: Random, options: Options) -> Example:
 
 def episodes(options: Options, setting: Setting) -> list[Episode]:
     rng, counts = setting.random("items"), sorted(set(options.distractors))
-    probes.check_size("test items", 27 * options.sets * sum(counts))
+    probes.check_size(27 * options.sets * sum(counts))
     sets = [
         CrossedSet(
             _contexts(rng, n), REFLEXIVES, (ALL, probes.level("distractors", n, options.trained))

@@ -66,7 +66,7 @@ def _shortcuts(trained: int) -> dict[str, Rule]:
 
 def episodes(options: Options, setting: Setting) -> list[Episode]:
     rng, lengths = setting.random("items"), sorted(set(options.lengths))
-    probes.check_size("test items", CANDIDATES**2 * options.sets * 1.5 * sum(lengths))
+    probes.check_size(CANDIDATES**2 * options.sets * 1.5 * sum(lengths))
     items = [_items(rng, n, options.trained) for n in lengths for _ in range(options.sets)]
     sets, copies = zip(*items, strict=True)
     kinds: list[Items] = [CrossedSets(sets, _shortcuts(options.trained)), Answers(copies)]

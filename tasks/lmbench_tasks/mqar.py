@@ -41,7 +41,7 @@ class Options:
             )
         if not self.trained_levels:
             raise InputError(f"trained must be at least the lowest level, {self.levels[0]}")
-        probes.check_size("test items", self.rows * len(self.levels) * self.length)
+        probes.check_size(self.rows * len(self.levels) * self.length)
 
     @property
     def levels(self) -> list[int]:

@@ -80,7 +80,7 @@ def _crossed(rng: Random, depth: int, verb: int, trained: int) -> CrossedSet:
 
 def episodes(options: Options, setting: Setting) -> list[Episode]:
     rng, depths = setting.random("items"), sorted(set(options.depths))
-    probes.check_size("test items", 16 * options.sets * sum((depth + 1) ** 2 for depth in depths))
+    probes.check_size(16 * options.sets * sum((depth + 1) ** 2 for depth in depths))
     sets = [
         _crossed(rng, depth, verb, options.trained)
         for depth in depths

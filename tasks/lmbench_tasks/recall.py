@@ -75,7 +75,7 @@ SHORTCUTS: dict[str, Rule] = {
 
 def episodes(options: Options, setting: Setting) -> list[Episode]:
     rng, sizes = setting.random("items"), sorted(set(options.pairs))
-    probes.check_size("test items", MOST_CANDIDATES**2 * FACT * options.sets * sum(sizes))
+    probes.check_size(MOST_CANDIDATES**2 * FACT * options.sets * sum(sizes))
     levels = [[_crossed(rng, size, options.trained) for _ in range(options.sets)] for size in sizes]
     items = [CrossedSets(sets, SHORTCUTS) for sets in levels]
     return [probes.episode(items, _example, options, setting)]
