@@ -203,7 +203,7 @@ def test_the_default_workers_keep_to_the_cores_that_are_allowed(monkeypatch):
 
 @pytest.mark.parametrize(("asked", "threads"), [("1", 1), ("3,2", 3), ("64", 4), ("", 4), ("0", 4)])
 def test_omp_num_threads_limits_the_default_threads(monkeypatch, asked, threads):
-    monkeypatch.setattr("lmbench.building.devices.cores", lambda: 4)
+    monkeypatch.setattr("lmbench.threads.cores", lambda: 4)
     monkeypatch.setenv("OMP_NUM_THREADS", asked)
     [run] = lmbench.run("uniform", "agreement:1,sets=1,steps=1").runs
     assert run.provenance.threads == threads

@@ -15,7 +15,7 @@ from lmbench.text import (
     find_ngrams,
     split_words,
 )
-from lmbench.text.ngrams import count_ngrams
+from lmbench.text.counting import count_ngrams
 
 rows = st.lists(st.lists(st.integers(1, 3), min_size=1, max_size=12), min_size=1, max_size=12)
 
@@ -88,3 +88,10 @@ def test_ngram_tables_agree_with_a_counter(train, test, radix, block):
         expected = Counter(filter(None, ngrams(train, n)))
         found = [level.counts[r] if r >= 0 else 0 for r in rank]
         assert found == [expected[ngram] for ngram in ngrams(test, n)]
+
+
+@pytest.mark.parametrize("split", ["words", "whitespace", "chars"])
+@given(texts=st.lists(st.text("ab1.,'  \t\u00a0\u06dd\u0301\u200c\x1c<unk>猫"), max_size=5))
+def test_splitting_many_texts_gives_the_words_of_each(split, texts):
+    one_by_one = Texts.of((split_words(text, split) for text in texts), end=True)
+    assert Texts.split(texts, split, end=True).fingerprint == one_by_one.fingerprint

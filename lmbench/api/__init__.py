@@ -31,6 +31,7 @@ from lmbench.api.tasks import (
 )
 from lmbench.errors import InputError, NotApplicableError, unknown
 from lmbench.progress import track
+from lmbench.threads import in_threads
 
 __all__ = [
     "ACCURACY",
@@ -70,6 +71,7 @@ __all__ = [
     "TokenScores",
     "Training",
     "hookimpl",
+    "in_threads",
     "option",
     "required",
     "track",

@@ -83,8 +83,9 @@ def lmbench_load(options: Any, state: State, device: str) -> object | None:
 
 
 @_routed
-def lmbench_export(model: Any, suffix: str, split: Split) -> Iterable[str] | None:
-    """The model as the text of a file with this suffix, such as `.arpa`; None for other suffixes.
+def lmbench_export(model: Any, suffix: str, split: Split) -> Iterable[str | bytes] | None:
+    """The model as a file with this suffix, such as `.arpa`; None for other suffixes.
 
-    `split` is the one that made its words, for a format that can record it.
+    The file comes in pieces of text or of bytes. `split` is the one that made its words, for a
+    format that can record it.
     """

@@ -13,7 +13,7 @@ from lmbench.files import check_writable, replacing
 from lmbench.registry import Model, Task, check_destination
 from lmbench.registry.saved import TrainedOn
 from lmbench.runner.trials import Trial
-from lmbench.text import Split, open_text, suffix, uncompressed
+from lmbench.text import Split, open_bytes, suffix, uncompressed
 
 
 def train(
@@ -57,16 +57,17 @@ def train(
         built = build(chosen, corpus, seed, device, episode)
     except NotApplicableError as lack:
         raise InputError(f"{chosen.label}: {lack}; train it with --task") from None
-    text = None
+    pieces = None
     if _may_export(chosen, path):
-        text = chosen.call("export", model=built.built, suffix=suffix(path), split=corpus.split)
-    if text is None:
+        pieces = chosen.call("export", model=built.built, suffix=suffix(path), split=corpus.split)
+    if pieces is None:
         _check_folder(chosen, path, overwrite)  # Training is long enough for files to appear.
         built.save(path, corpus.split, trained_on)
     else:
         _check_file(path, overwrite)
-        with replacing(path) as draft, open_text(draft, "wt", encoding="utf-8", newline="\n") as to:
-            to.writelines(text)
+        with replacing(path) as draft, open_bytes(draft, "wb") as file:
+            for piece in pieces:
+                file.write(piece.encode() if isinstance(piece, str) else piece)
     return built.description
 
 

@@ -1,5 +1,6 @@
 """What `lmbench score` prints."""
 
+import io
 from collections.abc import Sequence
 
 from lmbench.commands.scored import ScoredText, ScoredTexts, table_of
@@ -15,5 +16,7 @@ def format_scores(texts: Sequence[ScoredText], style: Format = "table", unit: Un
         return to_json(list(texts))
     frame = texts.table(unit) if isinstance(texts, ScoredTexts) else table_of(texts, unit)
     if style == "csv":
-        return inert_frame(frame).write_csv()
+        text = io.BytesIO()  # Polars is three times as slow in making a string.
+        inert_frame(frame).write_csv(text)
+        return text.getvalue().decode()
     return render([Table("", frame.columns, frame.rows())], style)

@@ -10,16 +10,15 @@ from multiprocessing import current_process
 
 import msgspec
 
-from lmbench.building.devices import cores, count_devices, usual_threads
+from lmbench.building.devices import count_devices
 from lmbench.errors import InputError, log
 from lmbench.registry import Model
 from lmbench.runner import workers
 from lmbench.runner.jobs import Finished, Job
 from lmbench.runner.provenance import named_files
 from lmbench.runner.remote import InWorkers
+from lmbench.threads import MAX_THREADS, cores, usual_threads
 
-MAX_THREADS = 8
-"""Small networks get slower with more."""
 WORKERS_A_GPU, JOBS_A_GPU_WORKER = 4, 4
 QUEUED = 256
 """Jobs handed over at a time. Each carries its data."""

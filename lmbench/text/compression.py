@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import Literal, TextIO
+from typing import BinaryIO, Literal
 
 from lmbench.errors import InputError
 
@@ -24,13 +24,13 @@ def suffix(path: Path) -> str:
 
 
 @contextmanager
-def open_text(path: Path, mode: Literal["rt", "wt"], **options: str) -> Iterator[TextIO]:
+def open_bytes(path: Path, mode: Literal["rb", "wb"]) -> Iterator[BinaryIO]:
     """As `open`, through the compression that the name says."""
     name = MODULES.get(path.suffix.lower(), "io")
     module = import_module(name)
     damage = module.LZMAError if name == "lzma" else zlib.error
     try:
-        with module.open(path, mode, **options) as file:
+        with module.open(path, mode) as file:
             yield file
     except (EOFError, damage) as error:
         raise InputError(f"{path}: damaged {name} data ({error})") from None

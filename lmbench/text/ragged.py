@@ -13,12 +13,21 @@ Ints = NDArray[np.signedinteger[Any]]
 Floats = NDArray[np.floating[Any]]
 Flags = NDArray[np.bool_]
 
+VALUES_AT_ONCE = 2**18
+
 
 def spans(starts: Ints, lengths: Ints) -> Ints:
     """The ranges `start, ..., start + length - 1`, one after another."""
     before = np.cumsum(lengths) - lengths
     indices: Ints = np.repeat(starts - before, lengths) + np.arange(lengths.sum())
     return indices
+
+
+def starts_run(values: Ints) -> Flags:
+    """Which values differ from the one before. For [4, 4, 7], these are the first and the last."""
+    is_new = np.ones(len(values), bool)
+    is_new[1:] = values[1:] != values[:-1]
+    return is_new
 
 
 def batches_by_length(lengths: Ints, budget: int) -> Iterator[Ints]:
@@ -62,6 +71,17 @@ class Ragged:
 
     def take(self, rows: Ints) -> "Ragged":
         return self.cut(self.starts[rows], self.lengths[rows])
+
+    def expand(self, table: "Ragged") -> "Ragged":
+        """These rows, with each value replaced by that row of the table.
+
+        With the table [[7], [8, 9]], the row [1, 0] becomes [8, 9, 7].
+        """
+        parts = np.array_split(self.values, 1 + len(self.values) // VALUES_AT_ONCE)
+        values = np.concatenate([table.take(part).values for part in parts])
+        sizes = np.append(0, table.lengths.astype(np.int32)[self.values])
+        size_before = np.cumsum(sizes, out=sizes)
+        return Ragged(values, size_before[self.starts + self.lengths] - size_before[self.starts])
 
     def prepend(self, first: int | Ints) -> "Ragged":
         """These rows, each with one more value in front."""

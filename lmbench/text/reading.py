@@ -1,18 +1,20 @@
 """Reading text files: plain or compressed, one file or a folder."""
 
+import io
 import re
 import unicodedata
-from collections import deque
 from collections.abc import Collection, Iterator
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from lmbench.errors import InputError, file_errors, log
-from lmbench.text.compression import open_text, suffix
+from lmbench.text.compression import open_bytes, suffix
 
 MAX_LINE = 1_000_000
 """Characters in one line of a file that is not running text."""
-FIRST_BLOCK, LARGEST_BLOCK = 2**20, 2**23
+FIRST_BLOCK, LARGEST_BLOCK = 2**20, 2**22
 
 # What is left of bytes that are not UTF-8, and the NULs of UTF-16.
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")
@@ -59,9 +61,9 @@ def read_lines(
 ) -> Iterator[str]:
     """Each line, with its newline. With `compose`, accents are composed (NFC)."""
     name = encoding or "UTF-8"
-    options = {"encoding": encoding or "utf-8-sig", "errors": "surrogateescape"}
     try:
-        with file_errors(path), open_text(path, "rt", **options) as file:
+        with file_errors(path), open_bytes(path, "rb") as raw:
+            file = io.TextIOWrapper(raw, encoding or "utf-8-sig", "surrogateescape")
             for number, line in enumerate(iter(partial(file.readline, MAX_LINE + 1), ""), 1):
                 if len(line) > MAX_LINE and not line.endswith("\n") and "\0" not in line:
                     if not any_length:
@@ -78,26 +80,27 @@ def read_lines(
 
 
 def read_blocks(path: Path) -> Iterator[tuple[int, bytes]]:
-    """A UTF-8 file in blocks of whole lines, each with the number of its first. Blocks grow."""
+    """A file in blocks of whole lines, each with the number of its first line.
+
+    The bytes are not decoded. Where they prove not to be text, `require_text` says why.
+    """
     number, size = 1, FIRST_BLOCK
-    with file_errors(path), open_text(path, "rt", encoding="utf-8") as file:
-        while block := file.buffer.read(size) + file.buffer.readline(MAX_LINE):
+    with file_errors(path), open_bytes(path, "rb") as file:
+        while block := file.read(size) + file.readline(MAX_LINE):
             if b"\r" in block:
                 block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-            if not _is_text(block):
-                deque(read_lines(path), 0)  # It raises the error that names the line.
+            is_cut_in_long_line = len(block) - block.rfind(b"\n") > MAX_LINE
+            if is_cut_in_long_line or b"\0" in block:
+                require_text(path)
             yield number, block
-            number += block.count(b"\n")
+            number += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
             size = min(4 * size, LARGEST_BLOCK)
 
 
-def _is_text(block: bytes) -> bool:
-    """A block with no line break near its end was cut within a line that is too long."""
-    try:
-        block.decode()
-    except UnicodeError:
-        return False
-    return b"\0" not in block and b"\n" in block[-MAX_LINE:]
+def require_text(path: Path) -> None:
+    """Raise the error that names the first line which is not UTF-8 text, if there is one."""
+    for _ in read_lines(path):
+        pass
 
 
 def _why(line: str) -> str:

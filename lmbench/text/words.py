@@ -47,11 +47,15 @@ def split_untrimmed(text: str, split: Split) -> list[str]:
     return words
 
 
-def _each_word(text: str, split: Split) -> Iterable[str]:
-    """A list is quicker, but for a whole corpus on one line it would take gigabytes."""
-    if len(text) < _LONG_TEXT:
-        return split_words(text, split)
-    return (match[0] for match in _pattern(split).finditer(text.strip()))
+def _pieces(text: str, split: Split) -> Iterable[str]:
+    """The trimmed text in pieces of one or more whole words, cut where that is quickest."""
+    text = text.strip()
+    if len(text) >= _LONG_TEXT:  # A list of a whole corpus's words would take gigabytes.
+        return (match[0] for match in _pattern(split).finditer(text))
+    has_only_single_spaces = text.isprintable() and "  " not in text
+    if text and has_only_single_spaces:
+        return text.replace(" ", "\0 ").split("\0")
+    return split_untrimmed(text, split)
 
 
 def open_ended(words: Iterable[str]) -> list[bool]:
@@ -91,21 +95,28 @@ class Texts:
         ending = [number(END)] if end else []
         ids, lengths = array("i"), array("q")
         for row in rows:
-            numbers = [*map(number, row), *ending]
+            numbers = list(map(number, row))
+            numbers += ending
             ids.fromlist(numbers)
             lengths.append(len(numbers))
         return cls(list(index), Ragged(np.asarray(ids), np.asarray(lengths)))
 
     @classmethod
     def split(cls, texts: Iterable[str], split: Split = "words", *, end: bool = False) -> Self:
-        return cls.of((_each_word(text, split) for text in texts), end=end)
+        """The pattern of a word is slow, so it runs just once on each distinct piece of text."""
+        pieces = cls.of((_pieces(text, split) for text in texts), end=end)
+        if split == "whitespace":
+            return pieces
+        words = cls.of(split_untrimmed(piece, split) or [END] for piece in pieces.lexicon)
+        return cls(words.lexicon, pieces.ids.expand(words.ids))
 
     @classmethod
     def spelled(cls, rows: Iterable[Sequence[str]], *, end: bool = False) -> Self:
         """From bare words, spaced as `spell` does."""
         plain = cls.of(rows, end=end)
-        ids = plain.ids.values + len(plain.lexicon) * (plain.ids.positions > 0)
-        return cls([*plain.lexicon, *map(_spaced, plain.lexicon)], Ragged(ids, plain.ids.lengths))
+        lexicon = [*plain.lexicon, *map(_spaced, plain.lexicon)]
+        offsets = np.where(plain.ids.positions == 0, 0, len(plain.lexicon))
+        return cls(lexicon, Ragged(plain.ids.values + offsets, plain.ids.lengths))
 
     def __len__(self) -> int:
         return len(self.ids)

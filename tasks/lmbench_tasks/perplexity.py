@@ -120,11 +120,13 @@ class RunningText:
         assert self.train is not None
         counted = NgramCounts.of(self.train, self.orders)
         ranks = counted.find(self.texts)
-        seen = counted.levels[0].counts[ranks[0]] > 0
-        longest: Ints = (seen * sum(rank >= 0 for rank in ranks))[
-            ranks[0] < len(counted.vocabulary)
-        ]
-        return np.where(longest > self.texts.ids.positions + 1, self.orders, longest)
+        words = ranks[0]
+        is_seen = counted.tables[0].counts[words] > 0
+        orders_found = np.sum([rank >= 0 for rank in ranks], axis=0)
+        is_marker = words == len(counted.vocabulary)
+        longest = np.where(is_seen, orders_found, 0)[~is_marker]
+        reaches_start = longest > self.texts.ids.positions + 1
+        return np.where(reaches_start, self.orders, longest)
 
 
 def episodes(options: Options, setting: Setting) -> list[Episode]:

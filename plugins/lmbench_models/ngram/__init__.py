@@ -20,8 +20,9 @@ from lmbench.api import (
 )
 from lmbench.text import Split, Vocabulary, split_words
 from lmbench_models.ngram import arpa
+from lmbench_models.ngram.estimation import estimate
 from lmbench_models.ngram.model import MAX_ORDER, BackoffModel
-from lmbench_models.ngram.smoothing import Smoothing, estimate
+from lmbench_models.ngram.smoothing import Smoothing
 
 DEVICES = ("cpu", "cuda")
 
@@ -126,5 +127,5 @@ def lmbench_load(state: State, device: str) -> BackoffModel:
 
 
 @hookimpl
-def lmbench_export(model: BackoffModel, suffix: str, split: Split) -> Iterable[str] | None:
+def lmbench_export(model: BackoffModel, suffix: str, split: Split) -> Iterable[bytes] | None:
     return arpa.write(model.on("cpu"), split) if suffix == ".arpa" else None

@@ -71,24 +71,37 @@ def _tables(path: Path, vocabulary: Vocabulary, ids: Ints, sections: list[Sectio
     """
     radix = len(vocabulary) + 1
     table = np.arange(radix)
-    ranks = [ids[section.words[0]] for section in sections]  # For this order and each higher one.
+    # For each section from this order up: the rank of each n-gram's first `order` words.
+    ranks = [ids.take(section.words[0]) for section in sections]
     keys, logprobs, backoffs = [], [], []
-    for n, section in enumerate(sections):
-        if n:
-            wanted = [
-                contexts.astype(np.int64) * radix + ids[longer.words[n]]
-                for contexts, longer in zip(ranks[1:], sections[n:], strict=True)
-            ]
-            table, found = rank_keys(np.concatenate(wanted))
-            ranks = np.split(found, np.cumsum([len(part) for part in wanted[:-1]], dtype=int))
-        own = ranks[0]
-        counts = np.bincount(own)
-        if counts.max(initial=0) > 1:
-            line = section.lines[counts[own] > 1][-1]
-            raise InputError(f"{path}:{line}: this n-gram is listed twice")
+    for order, section in enumerate(sections, 1):
+        if order > 1:
+            next_words = [ids.take(longer.words[order - 1]) for longer in sections[order - 1 :]]
+            table, ranks = _extended(ranks[1:], next_words, radix)
+        listed = ranks[0]
+        _refuse_repeats(path, section, listed)
+        unlisted = MISSING_UNKNOWN * math.log(10) if order == 1 else np.nan
         keys.append(table)
-        logprobs.append(np.full(len(table), np.nan if n else MISSING_UNKNOWN * math.log(10)))
-        backoffs.append(np.zeros(len(table)))
-        logprobs[n][own] = section.logprobs
-        backoffs[n][own] = section.backoffs
-    return BackoffModel(vocabulary, keys, logprobs, backoffs[:-1], {})
+        logprobs.append(np.full(len(table), unlisted))
+        logprobs[-1][listed] = section.logprobs
+        if order < len(sections):
+            backoffs.append(np.zeros(len(table)))
+            backoffs[-1][listed] = section.backoffs
+    return BackoffModel(vocabulary, keys, logprobs, backoffs, {})
+
+
+def _extended(contexts: list[Ints], words: list[Ints], radix: int) -> tuple[Ints, list[Ints]]:
+    """The keys of all these contexts with their words, and the ranks, section by section."""
+    wanted = np.concatenate(contexts, dtype=np.int64)
+    wanted *= radix
+    wanted += np.concatenate(words)
+    keys, ranks = rank_keys(wanted)
+    ends = np.cumsum([len(section) for section in words])
+    return keys, np.split(ranks, ends[:-1])
+
+
+def _refuse_repeats(path: Path, section: Section, ranks: Ints) -> None:
+    counts = np.bincount(ranks)
+    if counts.max(initial=0) > 1:
+        line = section.lines[counts[ranks] > 1][-1]
+        raise InputError(f"{path}:{line}: this n-gram is listed twice")

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lmbench.api import InputError
-from lmbench.text import Floats, Ints, read_blocks
+from lmbench.api import InputError, in_threads
+from lmbench.text import Floats, Ints, read_blocks, require_text
 from lmbench_models.ngram.arpa.header import NEVER, Header
 
 if TYPE_CHECKING:
@@ -38,10 +38,13 @@ class SectionReader:
     """It holds lines as a frame: `line` is the number, and `0`, `1`, ... are the fields."""
 
     def __init__(self, path: Path, header: Header) -> None:
+        import polars
+
         self.path = path
         self.sizes = header.sizes
         self.spellings: list[str] = []
         """The words of the unigrams, once those have been read."""
+        self._word_type: polars.DataType = polars.String()
         self._last_line = header.lines
         self._blocks = _fields(path, header)
         self._left: DataFrame | None = None
@@ -62,7 +65,8 @@ class SectionReader:
         whole = polars.concat(parts)
         if order == 1:
             self.spellings = whole["1"].unique(maintain_order=True).to_list()
-            whole = whole.with_columns(whole["1"].cast(polars.Enum(self.spellings)))
+            self._word_type = polars.Enum(self.spellings)
+            whole = whole.with_columns(whole["1"].cast(self._word_type))
         words = [whole[str(n)].to_physical().to_numpy() for n in range(1, order + 1)]
         logprobs, backoffs, numbers = (whole[name].to_numpy() for name in ("0", "backoff", "line"))
         refuse(self.path, numbers[np.isnan(logprobs) | ~np.isfinite(backoffs)], "not a logarithm")
@@ -100,7 +104,6 @@ class SectionReader:
         import polars
 
         words = polars.col(str(n) for n in range(1, order + 1))
-        known = polars.String if order == 1 else polars.Enum(self.spellings)
         backoff, beyond = polars.col(str(order + 1)), polars.col(str(order + 2))
         weight = (
             polars.when(backoff.is_null()).then(0.0).otherwise(backoff.cast(float, strict=False))
@@ -108,7 +111,7 @@ class SectionReader:
         parsed = lines.select(
             "line",
             polars.col("0").cast(float, strict=False),
-            words.cast(known, strict=False),
+            words.cast(self._word_type, strict=False),
             backoff=polars.when(beyond.is_null()).then(weight),
         )
         if not any(parsed.null_count().row(0)):
@@ -132,27 +135,36 @@ def _fields(path: Path, header: Header) -> Iterator["DataFrame"]:
 
     names = [str(n) for n in range(len(header.sizes) + 3)]
     heading = " ".join(names).encode() + b"\n"
-    for first_line, block in read_blocks(path):
-        lines = polars.read_csv(
-            heading + _single_spaced(block),
-            separator=" ",
-            quote_char=None,
-            infer_schema=False,
-            truncate_ragged_lines=True,
-            row_index_name="line",
-            row_index_offset=first_line,
-        )
-        yield lines.filter(polars.col("line") > header.lines, polars.col("0").is_not_null())
+
+    def split(numbered: tuple[int, bytes]) -> "DataFrame":
+        first_line, block = numbered
+        try:
+            lines = polars.read_csv(
+                heading + _single_spaced(block),
+                infer_schema=False,
+                separator=" ",
+                quote_char=None,
+                truncate_ragged_lines=True,
+                row_index_name="line",
+                row_index_offset=first_line,
+            )
+        except polars.exceptions.ComputeError:
+            require_text(path)
+            raise
+        return lines.filter(polars.col("line") > header.lines, polars.col("0").is_not_null())
+
+    return in_threads(split, read_blocks(path))
 
 
 def _single_spaced(block: bytes) -> bytes:
     """With one space between the fields of a line, and none before the first."""
-    block = block.replace(b"\t", b" ")
+    block = block.replace(b"\t", b" ").lstrip(b" ")
     codes = np.frombuffer(block, np.uint8)
-    is_space = codes == ord(" ")
-    is_spare = is_space.copy()
-    is_spare[1:] &= is_space[:-1] | (codes[:-1] == ord("\n"))
-    return codes[~is_spare].tobytes() if is_spare.any() else block
+    is_gap = codes <= ord(" ")
+    seconds = 1 + np.flatnonzero(is_gap[:-1] & is_gap[1:])  # Of two gaps in a row, which are rare.
+    follows_space = np.isin(codes[seconds - 1], list(b" \n"))
+    spare = seconds[follows_space & (codes[seconds] == ord(" "))]
+    return np.delete(codes, spare).tobytes() if len(spare) else block
 
 
 def _spelt(lines: "DataFrame", row: int) -> tuple[int, str]:
