@@ -1,17 +1,15 @@
 """Writing and reading a 5-gram's ARPA file, against KenLM's `lmplz` and `query` on the PATH."""
 
-import shutil
 from statistics import median
 
-from benchmarks.common import LMBENCH, command, corpus, show
+from benchmarks.common import LMBENCH, command, require_programs, show
+from benchmarks.corpus import corpus
 
-WORDS, REPEATS = 900_000, 5
+WORDS, REPEATS = 900_000, 9
 
 
 def main(folder):
-    if not (shutil.which("lmplz") and shutil.which("query")):
-        print("arpa: skipped, as lmplz and query are not on the PATH")
-        return []
+    require_programs("lmplz", "query")
     train = corpus(folder / "train.txt", WORDS)
     test = corpus(folder / "test.txt", WORDS // 4, 1)
     long_test = corpus(folder / "long.txt", WORDS, 2)

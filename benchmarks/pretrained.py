@@ -1,6 +1,5 @@
 """BLiMP in float32 against lm-eval: one model, loaded or wrapped, and ten checkpoints."""
 
-import importlib.util
 import json
 import sys
 from functools import partial
@@ -9,11 +8,11 @@ import numpy as np
 import torch
 import transformers
 
-from benchmarks.common import LMBENCH, command, data, seconds, show
+from benchmarks.common import LMBENCH, command, data, require_packages, seconds, show
 from lmbench import Results, subword
 from lmbench.api import Requests, Training
 from lmbench.building.naming import one_model
-from lmbench.registry import Built, Model, Registry
+from lmbench.registry import LoadedModel, Model, Registry
 from lmbench.text import Texts
 
 GPT2 = "openai-community/gpt2"
@@ -34,7 +33,7 @@ LM_EVAL_TASK = {
 
 def load(name):
     model = Model.resolve(REGISTRY, f"hf:{name}")
-    return Built.of(model, Training())
+    return LoadedModel.of(model, Training())
 
 
 def blimp(pairs, every=1):
@@ -79,7 +78,7 @@ def wrapped_rate(name, requests):
     """Each use of a wrapped model prepares its weights anew, so that is timed too."""
     network = transformers.AutoModelForCausalLM.from_pretrained(name).train()
     model = one_model(subword.wrap(network, transformers.AutoTokenizer.from_pretrained(name)), [])
-    return len(requests) / seconds(lambda: Built.of(model, Training()).score(requests))
+    return len(requests) / seconds(lambda: LoadedModel.of(model, Training()).score(requests))
 
 
 def save_checkpoints(folder, count):
@@ -126,9 +125,7 @@ def over_checkpoints(folder, count, pairs):
 
 
 def main(folder, pairs=15, checkpoints=10):
-    if not importlib.util.find_spec("lm_eval"):
-        print("pretrained: skipped, as lm-eval is not installed")
-        return []
+    require_packages("lm_eval")
     requests = blimp(pairs)
     peer = best_rate(lm_eval(GPT2), requests, [16, 64, 256])
     loaded, wrapped = rate(load(GPT2), requests), wrapped_rate(GPT2, requests)

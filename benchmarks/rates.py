@@ -14,7 +14,7 @@ from pathlib import Path
 from statistics import fmean
 
 import lmbench
-from benchmarks.common import data, show
+from benchmarks.common import show, wikitext
 
 GRID = [0.001, 0.003, 0.01]
 CLEAR_GAIN = 0.1
@@ -36,11 +36,9 @@ def loss(folder, kind, family, rate, steps=None):
     if kind == "probes":
         settings = {"tasks": [f"{probe}:sets=1" for probe in PROBES]}
     else:
-        text = (data() / "data/wikitext-2/valid.txt").read_text("utf-8")
-        (folder / "train.txt").write_text(text.replace("<unk>", "UNK"), "utf-8")
         (folder / "unread.txt").write_text("the\n")
         settings = {"tasks": f"perplexity:{folder / 'unread.txt'}", "split": "whitespace"}
-        settings["train"] = folder / "train.txt"
+        settings["train"] = wikitext(folder, "valid")
     runs = lmbench.run(model, seeds=1, jobs=1, threads=1, device="cpu", **settings).runs
     found = fmean(min(value for _, value in run.curves[0]) for run in runs)
     print(kind, model, f"{found:.4f}", file=sys.stderr, flush=True)

@@ -2,7 +2,8 @@
 
 from statistics import median_low
 
-from benchmarks.common import LMBENCH, command, corpus, data, show
+from benchmarks.common import LMBENCH, command, data, has_data, show
+from benchmarks.corpus import corpus
 
 MOST = 2
 
@@ -32,10 +33,11 @@ def main(folder):
             rows.append([name, what, ours.seconds, ratios[0], round(ours.megabytes), ratios[1]])
             if "csv" in what and max(ratios) > MOST:
                 misses.append(f"{what} on {name} takes over {MOST} times what perplexity does")
-    blimp = "run", f"-tblimp:{data()}/data/blimp"
-    peer, ours = cost(*blimp), cost(*blimp, "--items", folder / "items.csv")
-    for what, each in ("run", peer), ("run --items items.csv", ours):
-        time, memory = each.seconds / peer.seconds, each.megabytes / peer.megabytes
-        rows.append(["BLiMP", what, each.seconds, time, round(each.megabytes), memory])
+    if has_data():
+        blimp = "run", f"-tblimp:{data()}/data/blimp"
+        peer, ours = cost(*blimp), cost(*blimp, "--items", folder / "items.csv")
+        for what, each in ("run", peer), ("run --items items.csv", ours):
+            time, memory = each.seconds / peer.seconds, each.megabytes / peer.megabytes
+            rows.append(["BLiMP", what, each.seconds, time, round(each.megabytes), memory])
     show("A saved 5-gram", ["input", "command", "s", "ratio", "MB", "ratio"], rows)
     return misses

@@ -1,12 +1,11 @@
 """Other pretrained models and inputs, against lm-eval and minicons. Loading is not timed."""
 
-import importlib.util
 import sys
 from functools import partial
 
 import numpy as np
 
-from benchmarks.common import data, seconds, show
+from benchmarks.common import data, require_packages, seconds, show
 from benchmarks.pretrained import GPT2, REGISTRY, best_rate, blimp, lm_eval, load, rate
 from lmbench.api import Requests, Setting
 from lmbench.registry import Task
@@ -48,9 +47,7 @@ def minicons(name, masked):
 
 
 def main(folder):
-    if not all(map(importlib.util.find_spec, ["lm_eval", "minicons"])):
-        print("scorers: skipped, as lm-eval and minicons are not installed")
-        return
+    require_packages("lm_eval", "minicons")
     rows = []
     for name, what, requests, sizes in [
         (GPT2, "BLiMP, 7 whole paradigms", blimp(1000, every=11), [16, 64, 256]),

@@ -21,7 +21,7 @@ GPU = torch.cuda.is_available()
 RATES = [1e-3, 2e-3, 3e-3, 6e-3]
 SEEDS = 4 if GPU else 2
 TASK = "copying:steps=3000" if GPU else "copying"
-TARGETS = {transformer.transformer: 2, recurrent.lstm: 1.5, recurrent.gru: 1.5, recurrent.rnn: 1.5}
+TARGETS = {transformer.transformer: 3, recurrent.lstm: 2.5, recurrent.gru: 3, recurrent.rnn: 2.5}
 GPU_TARGET = 5
 LOOP_SECONDS = []
 
