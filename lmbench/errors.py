@@ -47,5 +47,7 @@ def explain(error: BaseException) -> str:
     frames = traceback.extract_tb(error.__traceback__)
     libraries = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"), "<")
     own = [frame for frame in frames if not frame.filename.startswith(libraries)] or frames
-    place = f" (in {Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
-    return f"{type(error).__name__}: {error}{'' if isinstance(error, SyntaxError) else place}"
+    cause = f"{type(error).__name__}: {error}"
+    if not own or isinstance(error, SyntaxError):  # A syntax error names its own place.
+        return cause
+    return f"{cause} (in {Path(own[-1].filename).name}, line {own[-1].lineno})"

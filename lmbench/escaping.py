@@ -25,7 +25,7 @@ def inert_frame(frame: "polars.DataFrame") -> "polars.DataFrame":
     """The same for every cell and name, looking at each distinct one once."""
     import polars
 
-    for name in (name for name, kind in frame.schema.items() if kind == polars.String):
+    for name in frame.select(polars.col(polars.String)).columns:
         distinct = frame[name].unique().drop_nulls().to_list()
         changes = {text: safe for text in distinct if (safe := inert(text)) != text}
         if changes:

@@ -4,7 +4,7 @@ import math
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
@@ -14,6 +14,8 @@ import msgspec
 from lmbench.errors import InputError, file_errors
 
 T = TypeVar("T")
+
+_NOT_FINITE = {math.inf: "Infinity", -math.inf: "-Infinity"}
 
 
 def check_writable(path: Path) -> None:
@@ -29,7 +31,8 @@ def check_replaceable(path: Path, mark: bytes, what: str) -> None:
     """Output replaces only earlier output of its kind, which has `mark` near its start."""
     check_writable(path)
     with file_errors(path), suppress(FileNotFoundError), path.open("rb") as file:
-        if (start := file.read(100)).strip() and mark not in start:
+        start = file.read(100)
+        if start.strip() and mark not in start:
             raise InputError(f"{path}: it exists and is not {what}; name another --out")
 
 
@@ -41,7 +44,8 @@ def replacing(path: Path) -> Iterator[Path]:
         file_errors(path),
         tempfile.TemporaryDirectory(prefix=".lmbench-", dir=target.parent) as scratch,
     ):
-        draft, old = Path(scratch, target.name), Path(scratch, f"{target.name}.old")
+        draft = Path(scratch, target.name)
+        old = Path(scratch, f"{target.name}.old")
         yield draft
         for file in filter(Path.is_file, [draft, *draft.rglob("*")]):
             with file.open("r+b") as written:
@@ -59,27 +63,21 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def to_json(document: object) -> str:
     """Strict JSON, in which values that are not finite are "Infinity", "-Infinity" and "NaN"."""
-
-    def strict(value: object) -> object:
-        if isinstance(value, Mapping):
-            return {key: strict(member) for key, member in value.items()}
-        if isinstance(value, list | tuple):
-            return [strict(member) for member in value]
-        if isinstance(value, float) and not math.isfinite(value):
-            return {math.inf: "Infinity", -math.inf: "-Infinity"}.get(value, "NaN")
-        return value
-
     plain = msgspec.to_builtins(document, enc_hook=lambda value: value.tolist())
-    return msgspec.json.format(msgspec.json.encode(strict(plain)), indent=1).decode() + "\n"
+    return msgspec.json.format(msgspec.json.encode(_strict(plain)), indent=1).decode() + "\n"
 
 
-def read_versioned(
-    path: Path,
-    kind: type[T],
-    key: str,
-    newest: int,
-    what: str,
-) -> T:
+def _strict(value: object) -> object:
+    if isinstance(value, float) and not math.isfinite(value):
+        return _NOT_FINITE.get(value, "NaN")
+    if isinstance(value, dict):
+        return {key: _strict(member) for key, member in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [_strict(member) for member in value]
+    return value
+
+
+def read_versioned(path: Path, kind: type[T], key: str, newest: int, what: str) -> T:
     """A JSON document whose `key` holds its format version."""
     try:
         with file_errors(path):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from lmbench.api import Requests, Rows, Training
-from lmbench.registry import Built, Model, Registry
+from lmbench.registry import LoadedModel, Model, Registry
 from lmbench.registry.resolved import option_names
 from lmbench.text import Texts
 
@@ -40,7 +40,7 @@ MIXERS = [
 def build(model, lines=None, split="whitespace", **settings):
     chosen = Model.resolve(REGISTRY, model)
     rows = Rows(Texts.split(lines, split, end=True)) if lines else None
-    return Built.of(chosen, Training(rows, **settings))
+    return LoadedModel.of(chosen, Training(rows, **settings))
 
 
 def logprobs(model, *texts, end=False, split="whitespace", whole_words=False):

@@ -105,7 +105,7 @@ def test_any_damage_gives_a_model_or_an_input_error(tmp_path_factory, at, remove
 @given(corpus=corpora, text=contexts.filter(bool))
 def test_an_export_reads_back_as_the_same_model(tmp_path_factory, name, corpus, text):
     model, path = build(name, corpus), tmp_path_factory.mktemp("arpa") / "m.arpa"
-    path.write_bytes(b"".join(arpa.write(model.built)))
+    path.write_bytes(b"".join(arpa.write(model.instance)))
     assert log10(path, text) * math.log(10) == pytest.approx(
         logprobs(model, text, end=True), abs=1e-6
     )

@@ -16,7 +16,7 @@ from lmbench.api import (
     Tally,
     TaskSpec,
 )
-from lmbench.results import Measured, Provenance, Run, measure
+from lmbench.results import Provenance, Run, SliceMetrics, measure
 
 
 def made(outcomes, seed=0, model="m", stochastic=False, generated=None):
@@ -134,8 +134,8 @@ def test_a_collapse_on_too_few_items_is_not_passed():
 
 def test_slices_are_looked_up_once_each(monkeypatch):
     base, new = (on_a_file(np.random.default_rng(n).random((3, 200, 4)) < 0.5) for n in (0, 1))
-    named, name = [], Measured.name.fget
-    monkeypatch.setattr(Measured, "name", property(lambda part: named.append(0) or name(part)))
+    named, name = [], SliceMetrics.name.fget
+    monkeypatch.setattr(SliceMetrics, "name", property(lambda part: named.append(0) or name(part)))
     assert lmbench.compare(base, new).passed
     assert len(named) == 6 * 200
 

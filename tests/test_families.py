@@ -39,7 +39,7 @@ def test_the_end_is_likeliest_after_a_full_stop(name):
 def test_scores_equal_a_plain_forward_pass(name):
     lines = zipf_lines(60)
     model = build(name, lines)
-    network, expected = model.built.network.train(), []  # Scoring must turn dropout off itself.
+    network, expected = model.instance.network.train(), []  # Scoring must turn dropout off itself.
     found = logprobs(model, *lines, *lines[:5])
     for line in lines + lines[:5]:
         ids = torch.tensor([0, *model.vocabulary.ids(line.split())])

@@ -248,7 +248,7 @@ def test_batches_shrink_when_memory_runs_out():
         if sizes[-1] > 2:
             raise torch.OutOfMemoryError("CUDA out of memory")
 
-    model.built.scorer.engine.network.module.register_forward_pre_hook(scarce, with_kwargs=True)
+    model.instance.scorer.engine.network.module.register_forward_pre_hook(scarce, with_kwargs=True)
     assert totals(model, TEXTS) == pytest.approx(roomy, abs=1e-4)
     assert sizes[0] > 2
 

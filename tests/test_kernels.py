@@ -6,6 +6,7 @@ import sys
 from contextlib import nullcontext
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import given
@@ -16,9 +17,13 @@ from torch.optim.adamw import adamw
 
 from lmbench.api import Rows
 from lmbench.neural import graphs, kernels
-from lmbench.neural.batches import Pieces
+from lmbench.neural.batches import Segments
+from lmbench.neural.dropout import Dropout
+from lmbench.neural.fast import fast_layers
+from lmbench.neural.losses import SampledSoftmax, batch_loss
 from lmbench.neural.optimiser import Optimiser
 from lmbench.text import Texts
+from support import build
 
 sizes = st.integers(1, 40)
 close = {"rtol": 1e-4, "atol": 1e-4}
@@ -138,9 +143,65 @@ def test_a_graph_is_captured_on_a_stream_of_its_own_device(monkeypatch):
     )
     monkeypatch.setattr(graphs, "WARM_UP", 0)
     rows = Rows(Texts.split(["a b"], end=True))
-    pieces = Pieces.of(rows, rows.vocabulary, None, needs_source=False)
+    segments = Segments.of(rows, rows.vocabulary, None, needs_source=False)
     for device in "cuda:0", "cuda:1":
-        step = graphs.GraphedStep(lambda *_: None, nn.Linear(1, 1), pieces, 1)
+        step = graphs.GraphedStep(lambda *_: None, nn.Linear(1, 1), segments, 1)
         step.device = torch.device(device)
-        step(next(pieces.batches([[0]])), 0.1)
+        step(next(segments.batches([[0]])), 0.1)
     assert streams == ["a stream of cuda:0", "a stream of cuda:1"]
+
+
+def test_dropout_drops_at_its_rate_keeps_the_mean_and_follows_the_seed():
+    dropout, x = Dropout(0.4), torch.ones(301, 333, requires_grad=True)
+    torch.manual_seed(0)
+    first, second = dropout(x), dropout(x)
+    assert (first == 0).float().mean().item() == pytest.approx(0.4, abs=0.01)
+    assert first.mean().item() == pytest.approx(1, abs=0.01)
+    assert ((first == 0) & (second == 0)).float().mean().item() == pytest.approx(0.16, abs=0.01)
+    assert torch.equal(torch.autograd.grad(first.sum(), x)[0], first)
+    torch.manual_seed(0)
+    assert torch.equal(dropout(x), first)
+    assert torch.equal(dropout.eval()(x), x)
+
+
+@pytest.mark.parametrize("in_bfloat16", [False, True])
+def test_a_sample_of_every_word_gives_the_full_gradient(monkeypatch, in_bfloat16):
+    monkeypatch.setattr(kernels, "has_bfloat16", lambda: in_bfloat16)
+    model = build("lstm:steps=0,dropout=0", ["a b c d", "b c"]).instance
+    rows = Rows(Texts.split(["a b c d", "b c"], end=True))
+    [batch] = model.segments(rows).batches([np.arange(2)])
+    sampled = SampledSoftmax(np.ones(len(model.vocabulary)), np.random.default_rng(0))
+    found, expected = (
+        torch.autograd.grad(loss(model.network, batch), model.network.embedding)[0].to_dense()
+        for loss in (sampled.loss, batch_loss)
+    )
+    assert (found - expected).norm() < (0.02 if in_bfloat16 else 1e-5) * expected.norm()
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings"),
+    [
+        (nn.GRU, {"batch_first": True}),
+        (nn.GRU, {"num_layers": 2}),
+        (nn.GRU, {"bidirectional": True}),
+        (nn.RNN, {"batch_first": True, "num_layers": 2}),
+        (nn.RNN, {"nonlinearity": "relu"}),
+        (nn.RNN, {"bias": False}),
+    ],
+)
+@pytest.mark.parametrize("shape", [(1, 1, 3), (4, 7, 3), (1, 9, 3), (5, 3), (40, 40, 64)])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_fast_recurrences_equal_torchs_own(kind, settings, shape, dtype):
+    torch.manual_seed(0)
+    layer = kind(shape[-1], 2 * shape[-1], **settings, dtype=dtype)
+    x = torch.randn(shape, dtype=dtype, requires_grad=True)
+
+    def results():
+        states, last = layer(x)
+        total = states.sin().mean() + last.square().mean()
+        return states, last, torch.autograd.grad(total, [x, *layer.parameters()])
+
+    with fast_layers(layer):
+        found = results()
+    assert "forward" not in vars(layer)
+    torch.testing.assert_close(found, results())

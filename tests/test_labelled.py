@@ -14,7 +14,7 @@ from lmbench.api import ALL, Budget, Episode, NoOptions, RowStream, Slice, TaskS
 from lmbench.errors import PluginError
 from lmbench.kinds import Labelled, LabelledRows, labelled_rows
 from lmbench.probes import training
-from lmbench.registry import Built, Model, Task
+from lmbench.registry import LoadedModel, Model, Task
 from lmbench.registry.labels import by_requests, needs_whole_words
 from support import REGISTRY, ladder
 from test_probes import bare, episodes, levels, reader, seeds
@@ -73,7 +73,7 @@ def test_the_controls_hold(probe, data, seed):
     held_out = [item for item in items if not item.slices[-1].seen]
     assert openings.isdisjoint(prompt for item in held_out for prompt in item.prompts)
 
-    uniform = Built.of(Model.resolve(REGISTRY, "uniform"), Training(episode.train))
+    uniform = LoadedModel.of(Model.resolve(REGISTRY, "uniform"), Training(episode.train))
     for tally in items.measure(uniform).tallies:
         assert tally.values == pytest.approx(tally.chance)
 
@@ -114,7 +114,7 @@ def test_one_pass_a_row_gives_the_scores_of_one_request_a_label(model, task):
     [episode] = episodes(task)
     [items] = episode.items
     training = Training(episode.train, episode.dev, episode.budget)
-    built = Built.of(Model.resolve(REGISTRY, model), training)
+    built = LoadedModel.of(Model.resolve(REGISTRY, model), training)
     rows = labelled_rows(items.items)
     fast = built.score_labels(rows, items.candidates)
     plain = by_requests(rows, items.candidates, built.checked_scores, built.properties.window)

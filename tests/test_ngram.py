@@ -50,16 +50,16 @@ def test_fitted_discounts_sum_to_one_too(name):
 @pytest.mark.parametrize("name", NGRAMS)
 def test_the_size_of_blocks_changes_no_probability(name, monkeypatch):
     corpus = zipf_lines()
-    whole = build(name, corpus).built.state().arrays
+    whole = build(name, corpus).instance.state().arrays
     monkeypatch.setattr("lmbench_models.ngram.estimation.BLOCK", 7)
-    in_blocks = build(name, corpus).built.state().arrays
+    in_blocks = build(name, corpus).instance.state().arrays
     assert all(np.array_equal(whole[table], in_blocks[table]) for table in whole)
 
 
 @pytest.mark.parametrize("name", NGRAMS)
 @given(corpus=corpora, texts=st.lists(contexts.filter(bool), min_size=1))
 def test_torch_scores_the_same_tables_alike(name, corpus, texts):
-    model = build(name, corpus).built
+    model = build(name, corpus).instance
     requests = Requests(Texts.split(texts, end=True), np.zeros(len(texts), int), top=True)
     arrays, tensors = model.score(requests), model.on("cpu", tensors=True).score(requests)
     assert (arrays.logprobs == tensors.logprobs).all()

@@ -63,7 +63,7 @@ def test_a_suite_has_labels_floors_and_paths_of_its_own(cli, write):
         ("mine", "near"),
         ("mine", "text"),
     ]
-    for level, shown in (8, "0.500"), (9, "no such figure"):
+    for level, shown in (8, "0.500"), (9, "no such metric"):
         write("ci/s.toml", SUITE.replace("distance = 1", f"distance = {level}"))
         result = cli("run", "--suite", "ci/s.toml")
         assert result.status == 1

@@ -25,7 +25,7 @@ from lmbench.api import (
     Training,
 )
 from lmbench.kinds import CrossedSet, CrossedSets
-from lmbench.registry import Built, Model
+from lmbench.registry import LoadedModel, Model
 from lmbench.text import Texts
 from support import REGISTRY, logprobs
 
@@ -132,7 +132,7 @@ def test_labels_that_never_occur_as_input_are_learnt():
     labels = np.array([-1, even, -1, odd] * 8)
     rows = Rows(Texts([*texts.lexicon, "even", "odd", "unused"], texts.ids), labels)
     uniform, lstm = (
-        Built.of(Model.resolve(REGISTRY, name), Training(rows, rows, Budget(60)))
+        LoadedModel.of(Model.resolve(REGISTRY, name), Training(rows, rows, Budget(60)))
         for name in ("uniform", "lstm:16")
     )
     assert uniform.vocabulary.words[2:] == lstm.vocabulary.words[2:] == [*"01?", "even", "odd"]

@@ -16,7 +16,7 @@ import lmbench
 from lmbench import InputError, subword
 from lmbench.api import Training
 from lmbench.building.naming import one_model
-from lmbench.registry import Built
+from lmbench.registry import LoadedModel
 from lmbench.testing import assert_conforms
 from support import logprobs
 
@@ -39,7 +39,7 @@ def words(model, texts=TEXTS):
 
 
 def built(model):
-    return Built.of(one_model(model, []), Training())
+    return LoadedModel.of(one_model(model, []), Training())
 
 
 def ids_of(text):

@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 
 from lmbench.api.rows import Budget, Rows
 from lmbench.errors import InputError
-from lmbench.text import Ragged, Split, Texts, spans
+from lmbench.text import Flags, Ragged, Split, Texts, spans
 
 O = TypeVar("O")  # noqa: E741
 
 DEV_SHARE, DEV_BLOCKS, MAX_DEV_WORDS = 0.05, 10, 50_000
+ROUNDING = 1e-9
 FEWEST_ROWS, FEWEST_WORDS = 5, 2000
 """Training text with less than both of these has none to spare."""
 
@@ -73,15 +74,23 @@ class Training:
         rows = self.rows
         if self.dev is not None:
             return rows, self.dev
-        size, words = len(rows), len(rows.texts.ids.values)
+        size = len(rows)
+        words = len(rows.texts.ids.values)
         share = min(DEV_SHARE, MAX_DEV_WORDS / max(words, 1))
         if size < FEWEST_ROWS:
             is_long_text = words >= FEWEST_WORDS and rows.sources is None and rows.labels is None
             return _without_tails(rows.texts, share) if is_long_text else (rows, rows)
         share = max(share, 1 / size)
         blocks = min(DEV_BLOCKS, max(int(share * size), 1))
-        held = np.arange(size) * blocks / size % 1 >= 1 - share - 1e-9
-        return rows.take(np.flatnonzero(~held)), rows.take(np.flatnonzero(held))
+        is_held = _ends_of_blocks(size, blocks, share)
+        return rows.take(np.flatnonzero(~is_held)), rows.take(np.flatnonzero(is_held))
+
+
+def _ends_of_blocks(size: int, blocks: int, share: float) -> Flags:
+    """For each of `size` rows, whether it lies in the last `share` of its block."""
+    blocks_passed = np.arange(size) * blocks / size
+    way_through_block = blocks_passed % 1
+    return way_through_block >= 1 - share - ROUNDING
 
 
 def _without_tails(texts: Texts, share: float) -> tuple[Rows, Rows]:

@@ -67,7 +67,8 @@ def parse_spec(text: str) -> tuple[str, dict[str, str]]:
 
 def build_options(kind: type[T], arguments: Mapping[str, object]) -> T:
     """An options dataclass from typed text or from plain values."""
-    fields, hints = _fields(kind), get_type_hints(kind)
+    fields = _fields(kind)
+    hints = get_type_hints(kind)
     values = {}
     for given, value in arguments.items():
         if not fields:
@@ -116,7 +117,8 @@ def describe_options(kind: type) -> Iterator[tuple[str, str, str]]:
     """Each option's name, default and help."""
     hints = get_type_hints(kind)
     for name, field in _fields(kind).items():
-        about, choices = field.metadata.get("about", ""), ", ".join(_choices(hints[name]))
+        about = field.metadata.get("about", "")
+        choices = ", ".join(_choices(hints[name]))
         yield name, _spell(_default(field)), ": ".join(part for part in (about, choices) if part)
 
 
@@ -163,7 +165,7 @@ def _convert(field: dataclasses.Field[Any], hint: Any, value: object) -> Any:
 
 def _convert_to(field: dataclasses.Field[Any], hint: Any, value: object) -> Any:
     if get_origin(hint) in (Union, UnionType):
-        [hint, *_] = (member for member in get_args(hint) if member is not NoneType)
+        hint = next(member for member in get_args(hint) if member is not NoneType)
     if get_origin(hint) is Literal:
         return _choose(field.name, get_args(hint), _spell(value))
     if value == "":
@@ -174,14 +176,20 @@ def _convert_to(field: dataclasses.Field[Any], hint: Any, value: object) -> Any:
         return _convert_tuple(field, get_args(hint), value)
     if hint is Path:
         return Path(str(value)).expanduser()
+    return _convert_scalar(field, hint, value)
+
+
+def _convert_scalar(field: dataclasses.Field[Any], hint: Any, value: object) -> Any:
     try:
-        converted = (
-            float(str(value)) if hint is float else msgspec.convert(value, hint, strict=False)
-        )
+        if hint is float:
+            converted = float(str(value))
+        else:
+            converted = msgspec.convert(value, hint, strict=False)
     except ValueError:
         kinds = {int: "a whole number", float: "a number", bool: "true or false"}
         raise InputError(f"{field.name} must be {kinds.get(hint, hint)}, not {value!r}") from None
-    low, high = field.metadata.get("low"), field.metadata.get("high")
+    low = field.metadata.get("low")
+    high = field.metadata.get("high")
     if hint is float and not math.isfinite(converted):
         raise InputError(f"{field.name} must be finite, not {value}")
     if low is not None and converted < low:

@@ -77,11 +77,12 @@ class Requests:
 
     def take(self, rows: Ints) -> "Requests":
         sources = None if self.sources is None else self.sources[rows]
-        ids = self.texts.ids
-        joined = (
-            None if self.joined is None else self.joined[spans(ids.starts[rows], ids.lengths[rows])]
-        )
-        texts, context = self.texts.take(rows), self.context[rows]
+        joined = None
+        if self.joined is not None:
+            ids = self.texts.ids
+            joined = self.joined[spans(ids.starts[rows], ids.lengths[rows])]
+        texts = self.texts.take(rows)
+        context = self.context[rows]
         return replace(self, texts=texts, context=context, sources=sources, joined=joined)
 
 
@@ -136,9 +137,9 @@ class Scores:
     @property
     def token_counts(self) -> Ints:
         """For each target, how many tokens start in it. To a word-level model, it is one token."""
-        return (
-            np.ones(len(self.logprobs), np.int32) if self.by_token is None else self.by_token.counts
-        )
+        if self.by_token is None:
+            return np.ones(len(self.logprobs), np.int32)
+        return self.by_token.counts
 
     @property
     def unknown_flags(self) -> Flags:

@@ -18,7 +18,7 @@ class Example(NamedTuple):
     answer: Words
     rest: Words = ()
     every: int = 1
-    """Of the answer's words, each so-manyth is one that the objective `answers` trains."""
+    """The objective `answers` trains the answer's first word, and then one in every so many."""
 
 
 @dataclass(frozen=True)
@@ -44,13 +44,13 @@ class Rows:
         sources = np.array([len(example.prompt) for example in examples])
         if objective == "all":
             return cls(texts, None, sources)
-        ids, answers = texts.ids, np.array([len(example.answer) for example in examples])
+        ids = texts.ids
+        answers = np.array([len(example.answer) for example in examples])
         into_answer = ids.positions - sources[ids.rows]
         every = np.array([example.every for example in examples])[ids.rows]
-        trained = (
-            (into_answer >= 0) & (into_answer < answers[ids.rows]) & (into_answer % every == 0)
-        )
-        return cls(texts, np.where(trained, ids.values, -1), sources)
+        is_in_answer = (into_answer >= 0) & (into_answer < answers[ids.rows])
+        is_trained = is_in_answer & (into_answer % every == 0)
+        return cls(texts, np.where(is_trained, ids.values, -1), sources)
 
     @classmethod
     def joined(cls, parts: Sequence["Rows"]) -> "Rows":
@@ -92,7 +92,8 @@ class Rows:
         return len(self.texts)
 
     def take(self, rows: Ints) -> "Rows":
-        labels, sources = self.labels, self.sources
+        labels = self.labels
+        sources = self.sources
         if labels is not None:
             labels = Ragged(labels, self.texts.ids.lengths).take(rows).values
         return Rows(self.texts.take(rows), labels, None if sources is None else sources[rows])

@@ -11,23 +11,26 @@ MOST_WORDS_AT_ONCE = 50_000_000
 
 
 class RowStream(Rows):
-    """Only the first block is held, and gives the vocabulary. `blocks` draws each later one anew.
+    """Rows in blocks, none of which is drawn until a model trains.
 
-    A model that reads `texts`, `labels` or `sources` gets those of all the blocks together.
+    The first block is then held, and gives the vocabulary. `blocks` draws each later one anew. A
+    model that reads `texts`, `labels` or `sources` gets those of all the blocks together.
     """
 
-    def __init__(self, first: Rows, later: Callable[[], Iterator[Rows]], size: int) -> None:
-        """`later` gives the same blocks at each call, and `size` counts the rows of all."""
-        self._first = first
-        self._later = later
+    def __init__(self, draw: Callable[[int, int], Rows], size: int, block_size: int) -> None:
+        """`draw(number, size)` gives a block, which must be the same at each call."""
+        self._draw = draw
         self._size = size
+        self._block_size = min(block_size, size)
 
     def blocks(self) -> Iterator[Rows]:
         yield self._first
-        yield from self._later()
+        later = range(self._block_size, self._size, self._block_size)
+        for number, done in enumerate(later, 1):
+            yield self._draw(number, min(self._block_size, self._size - done))
 
     def __len__(self) -> int:
-        return self._size
+        return self._size if self._has_later_blocks else len(self._first)
 
     def __repr__(self) -> str:
         return f"RowStream({self._size:,} rows)"
@@ -52,8 +55,18 @@ class RowStream(Rows):
     def sources(self) -> Ints | None:
         return self._whole.sources
 
+    @property
+    def _has_later_blocks(self) -> bool:
+        return self._size > self._block_size
+
+    @cached_property
+    def _first(self) -> Rows:
+        return self._draw(0, self._block_size)
+
     @cached_property
     def _whole(self) -> Rows:
+        if not self._has_later_blocks:
+            return self._first
         words = self._size * self._first.texts.ids.lengths.mean()
         if words > MOST_WORDS_AT_ONCE:
             raise NotApplicableError(

@@ -4,7 +4,7 @@ from lmbench.api import Episode, Training
 from lmbench.building.corpus import Corpus
 from lmbench.building.devices import choose_device
 from lmbench.errors import InputError, NotApplicableError
-from lmbench.registry import NEEDS_SOURCE, Built, Model
+from lmbench.registry import NEEDS_SOURCE, LoadedModel, Model
 
 
 def check_seed(seed: int) -> None:
@@ -14,15 +14,15 @@ def check_seed(seed: int) -> None:
 
 def build(
     model: Model, corpus: Corpus, seed: int, device: str, episode: Episode | None = None
-) -> Built:
+) -> LoadedModel:
     """Load a pretrained model. Train any other on the episode's rows, or else on the corpus."""
     device = choose_device(device, model)
     if model.properties.pretrained:
-        return Built.of(model, Training(device=device))
+        return LoadedModel.of(model, Training(device=device))
     if episode is not None and episode.train is not None:
         training = Training(episode.train, episode.dev, episode.budget, seed, device)
     else:
         training = Training(corpus.train, corpus.dev, None, seed, device)
     if model.properties.needs_source and training.rows.first_block.sources is None:
         raise NotApplicableError(NEEDS_SOURCE)
-    return Built.of(model, training)
+    return LoadedModel.of(model, training)

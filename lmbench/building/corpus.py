@@ -42,13 +42,14 @@ class Corpus:
             split = split or own
             if own not in (None, split):
                 raise InputError(f"{model.label} was trained with --split {own}, not {split}")
-        rule = split or "words"
-        unit = _UNITS[unwrap]
-        rows = [
-            None if path is None else Rows(read_corpus(Path(path), rule, encoding, unit=unit))
-            for path in (train, dev)
-        ]
-        return cls(rule, *rows)
+        chosen = split or "words"
+
+        def rows_in(path: PathLike | None) -> Rows | None:
+            if path is None:
+                return None
+            return Rows(read_corpus(Path(path), chosen, encoding, unit=_UNITS[unwrap]))
+
+        return cls(chosen, rows_in(train), rows_in(dev))
 
     def require(self, model: Model, purpose: str) -> None:
         """Refuse a model that cannot be used on real text with this corpus and its split."""

@@ -5,6 +5,8 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
+from importlib.metadata import version
 
 from lmbench.errors import InputError, log, unknown
 from lmbench.registry import Model
@@ -14,9 +16,17 @@ from lmbench.threads import usual_threads
 def count_devices(kind: str) -> int:
     if kind == "cpu":
         return 1
+    if "torch" not in sys.modules and _torch_is_cpu_only():
+        return 0
     import torch
 
     return torch.cuda.device_count() if kind == "cuda" else int(torch.backends.mps.is_available())
+
+
+@cache
+def _torch_is_cpu_only() -> bool:
+    """Its version says so without an import, which takes a second that only workers need spend."""
+    return version("torch").endswith("+cpu")
 
 
 def choose_device(asked: str, model: Model) -> str:

@@ -48,7 +48,7 @@ Several: TypeAlias = T | Sequence[T] | Mapping[str, T]
 
 
 @dataclass(frozen=True, eq=False)
-class _Loose:
+class _BareSpec:
     """The plugin of a spec that came without one. What it builds must have a `score` method."""
 
     spec: ModelSpec[Any] | TaskSpec[Any]
@@ -120,7 +120,9 @@ def expand(kind: str, names: Mapping[str, str], registry: Registry) -> dict[str,
         else:
             expanded[label] = text
             continue
-        expanded |= {each: each for each in (member + colon + arguments for member in members)}
+        for member in members:
+            spelt = member + colon + arguments
+            expanded[spelt] = spelt
     return expanded
 
 
@@ -162,8 +164,8 @@ def _name(given: ModelLike | TaskLike, plugins: list[object]) -> str:
     if isinstance(given, OnFrame):
         return given.text
     if isinstance(given, ModelSpec | TaskSpec):
-        if not any(isinstance(plugin, _Loose) and plugin.spec is given for plugin in plugins):
-            plugins.append(_Loose(given))
+        if not any(isinstance(plugin, _BareSpec) and plugin.spec is given for plugin in plugins):
+            plugins.append(_BareSpec(given))
         return given.name
     plugin_types = (Family, subword.Family, subword.Wrapped, Probe)
     family = given if isinstance(given, plugin_types) else _family(given, plugins)
@@ -181,7 +183,8 @@ def _family(body: Any, plugins: list[object]) -> Family[Any]:
         )
     stem = f"my-{getattr(body, '__name__', 'module').strip('<>')}"
     taken = {plugin.name.lower() for plugin in plugins if isinstance(plugin, Family)}
-    name, number = stem, 1
+    name = stem
+    number = 1
     while name.lower() in taken:
         number += 1
         name = f"{stem}-{number}"

@@ -8,7 +8,7 @@ from lmbench.api.options import build_options
 from lmbench.errors import InputError
 from lmbench.registry import Registry
 from lmbench.registry.locating import Locator, items_hash, items_of, layout_hash
-from lmbench.results import Figures, Results, ResultsLike, Run
+from lmbench.results import Metrics, Results, ResultsLike, Run
 
 
 class ItemTexts:
@@ -20,35 +20,37 @@ class ItemTexts:
         self._plugins = list(plugins)
         self._read: dict[object, dict[str, str]] = {}
 
-    def wrong_items(self, run: Run, part: Figures) -> dict[int, str]:
+    def wrong_items(self, run: Run, part: Metrics) -> dict[int, str]:
         """The text of each, if its file is still there unchanged, and else its place."""
         named = part.wrong_items()
         if not part.places:
             return named
-        made = run.provenance
-        key = made.items_hash, made.layout_hash, *made.item_files
+        provenance = run.provenance
+        key = provenance.items_hash, provenance.layout_hash, *provenance.item_files
         if key not in self._read:
             found = (self._by_place(run, folder) for folder in self._folders)
             self._read[key] = next(filter(None, found), {})
         return {number: self._read[key].get(place, place) for number, place in named.items()}
 
     def _by_place(self, run: Run, folder: Path) -> dict[str, str]:
-        made = run.provenance
-        files = {folder / Path(name).expanduser(): name for name in made.item_files}
+        provenance = run.provenance
+        files = {folder / Path(name).expanduser(): name for name in provenance.item_files}
         if not all(map(Path.is_file, files)):  # A public data set is not downloaded for this.
             return {}
-        paths = {name: folder / Path(path).expanduser() for name, path in made.task_files.items()}
+        paths = {
+            name: folder / Path(path).expanduser() for name, path in provenance.task_files.items()
+        }
         registry = Registry(self._plugins)
         try:
-            spec, _ = registry.find("task", made.task_name.lower())
-            options = build_options(spec.options, made.task_options | paths)
+            spec, _ = registry.find("task", provenance.task_name.lower())
+            options = build_options(spec.options, provenance.task_options | paths)
             episodes = spec.episodes(
-                options, Setting(run.seed, made.convention.get("split", "words"))
+                options, Setting(run.seed, provenance.convention.get("split", "words"))
             )
         except (InputError, OSError):
             return {}
-        same_layout = made.generated or layout_hash(episodes) == made.layout_hash
-        if items_hash(episodes) != made.items_hash or not same_layout:
+        same_layout = provenance.generated or layout_hash(episodes) == provenance.layout_hash
+        if items_hash(episodes) != provenance.items_hash or not same_layout:
             return {}
         locate = Locator(episodes, files)
         return {locate(item): str(item) for item in items_of(episodes)}

@@ -6,25 +6,26 @@ from pathlib import Path
 from lmbench.api import Training
 from lmbench.building.devices import count_devices
 from lmbench.checks.specimen import Specimen, require
-from lmbench.registry import Built, Model
+from lmbench.registry import LoadedModel, Model
 
 
-def retrained(specimen: Specimen) -> Built:
+def retrained(specimen: Specimen) -> LoadedModel:
     require(not specimen.properties.pretrained, "it is not trained here")
     require(specimen.device == "cpu", "only training on the CPU is promised to repeat")
     return specimen.build(specimen.device)
 
 
-def reloaded(specimen: Specimen, device: str | None = None) -> Built:
+def reloaded(specimen: Specimen, device: str | None = None) -> LoadedModel:
     model = specimen.model
     require(model.implements("save"), "its plugin does not implement lmbench_save")
     with tempfile.TemporaryDirectory() as folder:
-        specimen.built.save(path := Path(folder, "model"), "words")
+        path = Path(folder, "model")
+        specimen.built.save(path, "words")
         saved = Model.resolve(model.registry, "saved", changes={"path": path})
-    return Built.of(saved, Training(device=device or specimen.device))
+    return LoadedModel.of(saved, Training(device=device or specimen.device))
 
 
-def on_other_device(specimen: Specimen) -> Built:
+def on_other_device(specimen: Specimen) -> LoadedModel:
     require({"cpu", "cuda"} <= set(specimen.model.spec.devices), "it does not declare cpu and cuda")
     require(count_devices("cuda"), "there is no GPU here")
     other = "cuda" if specimen.device == "cpu" else "cpu"

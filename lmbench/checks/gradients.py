@@ -12,8 +12,9 @@ LONG_TEXTS = 4
 
 def module_copy(specimen: Specimen, texts: list[Words]) -> Any:
     """A copy of the differentiable model: in float64 on the CPU, if it runs there."""
-    built, requests = specimen.built, specimen.requests(texts)
-    module = built.model.call("differentiable", model=built.built, requests=requests)
+    built = specimen.built
+    requests = specimen.requests(texts)
+    module = built.call("differentiable", requests=requests)
     require(module is not None, "its plugin does not implement lmbench_differentiable")
     module = copy.deepcopy(module)
     # cuDNN differentiates a recurrent layer only in training mode.
@@ -51,7 +52,8 @@ def _wrong_slopes(specimen: Specimen, text: Words, seed: int) -> dict[str, str]:
     module, parameters = _gradients(specimen, [text])
     import torch
 
-    generator, faults = torch.Generator().manual_seed(seed), {}
+    generator = torch.Generator().manual_seed(seed)
+    faults = {}
     for name, parameter in parameters.items():
         if parameter.grad is None:
             continue

@@ -26,7 +26,7 @@ from lmbench.checks.tasks import TaskChecks
 from lmbench.errors import InputError, NotApplicableError, explain
 from lmbench.probes import Probe
 from lmbench.progress import track
-from lmbench.registry import Built, Task
+from lmbench.registry import LoadedModel, Task
 
 LONGEST_TEXT, LONGEST_NEIGHBOUR = 10, 40
 """Words in the texts that Hypothesis draws. The long texts are fixed."""
@@ -89,11 +89,12 @@ def _checks(specimen: Specimen, examples: int) -> dict[str, Callable[[], None]]:
         _search(specimen, examples // 5 + 1, gradients.finite_differences)
         gradients.finite_differences_on_long_texts(specimen)
 
-    def same_as(copy: Callable[[Specimen], Built], tolerance: float = TOLERANCE) -> None:
+    def same_as(copy: Callable[[Specimen], LoadedModel], tolerance: float = TOLERANCE) -> None:
         other = copy(specimen)
 
         def agrees(_: Specimen, case: Case) -> None:
-            ours, theirs = specimen.score([case.text]), specimen.score([case.text], by=other)
+            ours = specimen.score([case.text])
+            theirs = specimen.score([case.text], by=other)
             expect_same(ours, theirs, show(case.text), tolerance)
 
         search(agrees)
@@ -140,10 +141,10 @@ def _search(specimen: Specimen, examples: int, examine: Check) -> None:
     from hypothesis import configuration, strategies
 
     words = strategies.sampled_from(specimen.words)
-    text, neighbour = (
-        strategies.integers(1, most).flatmap(lambda n: strategies.tuples(*[words] * n))
-        for most in (LONGEST_TEXT, LONGEST_NEIGHBOUR)
-    )
+
+    def texts_of_up_to(most: int) -> Any:
+        return strategies.integers(1, most).flatmap(lambda n: strategies.tuples(*[words] * n))
+
     errors: list[Exception] = []
 
     @hypothesis.seed(0)
@@ -157,8 +158,8 @@ def _search(specimen: Specimen, examples: int, examine: Check) -> None:
         verbosity=hypothesis.Verbosity.quiet,
     )
     @hypothesis.given(
-        text,
-        strategies.lists(neighbour, min_size=1, max_size=3),
+        texts_of_up_to(LONGEST_TEXT),
+        strategies.lists(texts_of_up_to(LONGEST_NEIGHBOUR), min_size=1, max_size=3),
         strategies.integers(0, LONGEST_TEXT),
     )
     def holds(text: tuple[str, ...], others: list[tuple[str, ...]], cut: int) -> None:

@@ -26,7 +26,8 @@ CONTEXTS_AT_ONCE = 16
 def after_one_context(specimen: Specimen, case: Case) -> None:
     """The whole vocabulary sums to one. Without a vocabulary, some words sum to at most one."""
     require(specimen.properties.normalised, "it is not declared normalised")
-    vocabulary, contexts = specimen.built.vocabulary, [case.text[: case.cut]]
+    vocabulary = specimen.built.vocabulary
+    contexts = [case.text[: case.cut]]
     candidates = vocabulary.words if vocabulary else specimen.words
     logprobs = _next_words(specimen, contexts, candidates, whole=True)
     _expect_one(contexts, logprobs, complete=vocabulary is not None)
@@ -34,7 +35,8 @@ def after_one_context(specimen: Specimen, case: Case) -> None:
 
 def at_every_position(specimen: Specimen) -> None:
     """The same along a long text. A model that favours the word it is asked about fails here."""
-    text, vocabulary = specimen.long_text(), specimen.built.vocabulary
+    text = specimen.long_text()
+    vocabulary = specimen.built.vocabulary
     contexts = [text[:size] for size in range(len(text))]
     if vocabulary and len(vocabulary) <= FEW_WORDS:
         _expect_one(contexts, _next_words(specimen, contexts, vocabulary.words), complete=True)
@@ -84,7 +86,8 @@ def _expect_one(contexts: Sequence[Words], logprobs: Floats, *, complete: bool) 
     if len(wrong):
         base = _other_base(logprobs)
         hint = f"; these look like base-{base} logarithms, not natural ones" if base else ""
-        context, total = contexts[wrong[0]], totals[wrong[0]]
+        context = contexts[wrong[0]]
+        total = totals[wrong[0]]
         raise CheckFailedError(f"after {show(context)}, next words sum to {total:.6f}{hint}")
 
 

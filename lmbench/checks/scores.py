@@ -1,5 +1,7 @@
 """The checks that need only the scoring hook."""
 
+from itertools import cycle, islice
+
 import numpy as np
 
 from lmbench.checks.specimen import LONGEST, Case, Specimen, expect_same, require, show
@@ -22,8 +24,10 @@ def determinism(specimen: Specimen, case: Case) -> None:
 def no_look_ahead(specimen: Specimen, case: Case) -> None:
     """Replacing the later words leaves the earlier scores as they were."""
     require(specimen.properties.causal, CAUSAL)
-    kept, later = case.text[: case.cut + 1], (*case.text[case.cut + 1 :], specimen.words[0])
-    text, changed = (*kept, *later), (*kept, *map(specimen.another, later))
+    kept = case.text[: case.cut + 1]
+    later = (*case.text[case.cut + 1 :], specimen.words[0])
+    text = (*kept, *later)
+    changed = (*kept, *map(specimen.another, later))
     # Separate calls, as a scorer may compute a shared prefix only once.
     one, other = (specimen.score([each])[: len(kept)] for each in (text, changed))
     expect_same(one, other, f"{show(kept)} within {show(text)} and within {show(changed)}")
@@ -51,7 +55,8 @@ def chain_rule(specimen: Specimen, case: Case) -> None:
     """A word scores the same whether the words before it are context or targets."""
     require(specimen.properties.causal, CAUSAL)
     text = (*case.text, END) if specimen.built.vocabulary else case.text
-    whole, rest = specimen.score([text])[case.cut :], specimen.score([text], case.cut)
+    whole = specimen.score([text])[case.cut :]
+    rest = specimen.score([text], case.cut)
     expect_same(whole, rest, f"{show(text)}, with {show(text[: case.cut])} as context")
 
 
@@ -69,7 +74,8 @@ def batch_independence(specimen: Specimen, case: Case) -> None:
 def window(specimen: Specimen, case: Case) -> None:
     size = specimen.properties.window
     require(size is not None, "it declares no window")
-    seen = (case.text * (1 + (size or 0)))[: 1 + (size or 0)]
+    assert size is not None
+    seen = tuple(islice(cycle(case.text), size + 1))  # The window, and the word that is scored.
     texts = [(*before, *seen) for before in (case.text, *case.others)]
     last = np.array([specimen.score([text], len(text) - 1)[0] for text in texts])
     what = f"{show(seen)}, after {' or '.join(map(show, (case.text, *case.others)))}"

@@ -12,7 +12,7 @@ import numpy as np
 
 from lmbench import neural
 from lmbench.api import Budget, Example, Properties, Requests, Rows, Training
-from lmbench.registry import Built, Model
+from lmbench.registry import LoadedModel, Model
 from lmbench.text import UNKNOWN, Floats, Ints, Texts, Words, spell
 
 WORDS = ("the", "dog", "cats", "sees", "run", "old", "near", "today")
@@ -82,7 +82,7 @@ class Specimen:
         return "cpu" in self.model.spec.devices
 
     @cached_property
-    def built(self) -> Built:
+    def built(self) -> LoadedModel:
         return self.build(self.device)
 
     @cached_property
@@ -97,15 +97,16 @@ class Specimen:
 
     @cached_property
     def long_cases(self) -> list[Case]:
-        text, other = self.long_text(1), self.long_text(2)
+        text = self.long_text(1)
+        other = self.long_text(2)
         return [Case(text[:size], [other[:3], other], size - 5) for size in LONG_CASES]
 
     def another(self, word: str) -> str:
         return self.words[self.words.index(word) - 1]
 
-    def build(self, device: str) -> Built:
+    def build(self, device: str) -> LoadedModel:
         if self.properties.pretrained:
-            return Built.of(self.model, Training(device=device))
+            return LoadedModel.of(self.model, Training(device=device))
         rng = Random(0)
         weights = range(len(WORDS), 0, -1)
         short = [tuple(rng.choices(WORDS, weights, k=rng.randint(1, 12))) for _ in range(96)]
@@ -113,7 +114,9 @@ class Specimen:
         long = [_wander(WORDS, rng) for _ in range(2)]
         train = Rows.of([Example(SOURCE, text) for text in short[16:] + long])
         dev = Rows.of([Example(SOURCE, text) for text in short[:16]])
-        return Built.of(self.model, Training(train, dev, Budget(steps=20, batch=8), 0, device))
+        return LoadedModel.of(
+            self.model, Training(train, dev, Budget(steps=20, batch=8), 0, device)
+        )
 
     def requests(
         self, texts: Sequence[Words], given: int | Ints = 0, *, whole: bool = False
@@ -127,7 +130,9 @@ class Specimen:
         spelled = Texts.spelled([(*source, *text) for text in texts])
         return Requests(spelled, sources + given, sources if source else None, whole_words=whole)
 
-    def score(self, texts: Sequence[Words], given: int = 0, *, by: Built | None = None) -> Floats:
+    def score(
+        self, texts: Sequence[Words], given: int = 0, *, by: LoadedModel | None = None
+    ) -> Floats:
         """The log-probabilities of all words but the first `given` of each text, in one call."""
         return (by or self.built).score(self.requests(texts, given)).logprobs
 

@@ -29,9 +29,9 @@ from lmbench.building.naming import one_model
 from lmbench.checks.specimen import CheckFailedError, CheckPartialError, require
 from lmbench.kinds import fingerprint
 from lmbench.probes.leaks import blocks_of, held_out, leaks, with_prompts
-from lmbench.registry import Built, Model, Task
+from lmbench.registry import LoadedModel, Model, Task
 from lmbench.registry.locating import items_hash, items_of
-from lmbench.results import Measured
+from lmbench.results import SliceMetrics
 from lmbench.text import Words, spell
 
 BLOCKS = 2
@@ -110,7 +110,7 @@ class TaskChecks:
         require(oracle is not None, "it gives no oracle")
         assert oracle is not None
         properties = Properties(normalised=False, pretrained=True)
-        spec = ModelSpec("the-oracle", "", NoOptions, lambda *_: _Knowing(oracle), properties)
+        spec = ModelSpec("the-oracle", "", NoOptions, lambda *_: _OracleModel(oracle), properties)
         for tally in self._tallies(one_model(spec, [])):
             is_control = tally.slice != ALL and tally.slice.trained is None
             wrong = np.flatnonzero(tally.values < 1)
@@ -120,26 +120,22 @@ class TaskChecks:
 
     def _tallies(self, model: Model) -> Iterator[Tally]:
         for episode in self.episodes:
-            built = Built.of(model, Training(episode.train, episode.dev, episode.budget))
+            built = LoadedModel.of(model, Training(episode.train, episode.dev, episode.budget))
             for items in episode.items:
                 yield from items.measure(built).tallies
 
 
 @dataclass(frozen=True)
-class _Knowing:
+class _OracleModel:
     """The model that gives the oracle's answers a score of 0, and all else -1."""
 
     oracle: Oracle
 
     def score(self, requests: Requests) -> Scores:
         answers = cache(partial(_answers, self.oracle))
-        right = [
-            words[place] in answers(words[:place])
-            for words, given in zip(
-                requests.texts.bare_rows(), requests.context.tolist(), strict=True
-            )
-            for place in range(given, len(words))
-        ]
+        right = []
+        for words, given in zip(requests.texts.bare_rows(), requests.context.tolist(), strict=True):
+            right += [words[n] in answers(words[:n]) for n in range(given, len(words))]
         top = np.array(right, float)
         return Scores(top - 1, top)
 
@@ -174,4 +170,4 @@ def _label_bytes(rows: Rows) -> bytes:
 
 
 def _name(part: Slice) -> str:
-    return Measured(dict(part.by)).name or "the whole"
+    return SliceMetrics(dict(part.by)).name or "the whole"

@@ -29,7 +29,8 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8")
     handler = logging.StreamHandler()
     handler.setFormatter(_Plain())
-    log.handlers, log.propagate = [handler], False
+    log.handlers = [handler]
+    log.propagate = False
     log.setLevel(logging.INFO)
     if "OMP_WAIT_POLICY" not in os.environ:
         os.environ.setdefault("GOMP_SPINCOUNT", SPINS)

@@ -20,9 +20,8 @@ def list_names(
     """List the models and tasks."""
     from lmbench.render.listing import format_listing
 
-    return Output(
-        format_listing(lmbench.list(name, plugins=plugin or []), style, options=bool(name))
-    )
+    listing = lmbench.list(name, plugins=plugin or [])
+    return Output(format_listing(listing, style, options=bool(name)))
 
 
 @app.command(cls=Command)
@@ -36,9 +35,8 @@ def items(
     """Show a task's test items."""
     from lmbench.render.items import format_items
 
-    return Output(
-        format_items(lmbench.items(task, seed=seed, limit=limit, plugins=plugin or []), style)
-    )
+    found = lmbench.items(task, seed=seed, limit=limit, plugins=plugin or [])
+    return Output(format_items(found, style))
 
 
 @app.command(cls=Command)
@@ -53,9 +51,8 @@ def check(
     from lmbench.render.checks import format_verdicts
 
     verdicts = lmbench.check(model, device=device, examples=examples, plugins=plugin or [])
-    return Output(
-        format_verdicts(verdicts, style), passed=all(v.status != "failed" for v in verdicts)
-    )
+    passed = all(verdict.status != "failed" for verdict in verdicts)
+    return Output(format_verdicts(verdicts, style), passed)
 
 
 @app.command(cls=Command)

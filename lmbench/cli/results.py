@@ -15,15 +15,17 @@ from lmbench.settings import GATE_LEVEL, GATE_MARGIN, FigureFormat
 
 @app.command(cls=Command)
 def compare(
-    base: Annotated[Path, Argument(help="The results to hold to.")],
+    base: Annotated[Path, Argument(help="The baseline.")],
     new: Annotated[Path | None, Argument(help="The results to judge.")] = None,
     model: Annotated[
         list[str] | None,
         Option("--model", "-m", help="Twice: set two models side by side instead."),
     ] = None,
-    level: Annotated[float, Option(help="The chance of a false alarm.")] = GATE_LEVEL,
+    level: Annotated[
+        float, Option(help="The significance level of the whole comparison.")
+    ] = GATE_LEVEL,
     margin: Annotated[
-        float, Option(help="The drop let pass where runs vary at random.")
+        float, Option(help="The drop to tolerate where runs vary at random.")
     ] = GATE_MARGIN,
     style: Style = "table",
 ) -> Output:
@@ -31,9 +33,8 @@ def compare(
     from lmbench.render.comparisons import format_comparison, format_contrast
 
     if model and len(model) == 2:
-        return Output(
-            format_contrast(lmbench.contrast(model[0], model[1], base, new), model, style)
-        )
+        differences = lmbench.contrast(model[0], model[1], base, new)
+        return Output(format_contrast(differences, model, style))
     if new and not model:
         comparison = lmbench.compare(base, new, level=level, margin=margin)
         return Output(format_comparison(comparison, style), passed=comparison.passed)

@@ -8,7 +8,8 @@ from lmbench.api import Setting
 from lmbench.building.naming import expand
 from lmbench.building.recovering import ItemTexts
 from lmbench.registry import Registry, Task
-from lmbench.results import Measured, Results, ResultsLike
+from lmbench.registry.locating import items_of
+from lmbench.results import Results, ResultsLike, SliceMetrics
 
 
 @dataclass(frozen=True)
@@ -41,11 +42,12 @@ def items(
 
 
 def _items(task: Task, seed: int, limit: int) -> list[Item]:
-    shown, seen = [], Counter[str]()
+    shown = []
+    seen = Counter[str]()
     for episode in task.spec.episodes(task.options, Setting(seed)):
-        for item in (item for kind in episode.items for item in kind):
+        for item in items_of([episode]):
             slices = getattr(item, "slices", ())
-            name = Measured(dict(slices[-1].by)).name if slices else ""
+            name = SliceMetrics(dict(slices[-1].by)).name if slices else ""
             seen[name] += 1
             if not limit or seen[name] <= limit:
                 shown.append(Item(name, str(item)))
@@ -60,10 +62,13 @@ def mistakes(
     plugins: Iterable[object] = (),
 ) -> list[Mistake]:
     """The first `limit` wrong items of each slice, or all that the file names if it is 0."""
-    loaded, texts = Results.of(results), ItemTexts([results], plugins)
+    loaded = Results.of(results)
+    texts = ItemTexts([results], plugins)
     runs = loaded.runs if model is None else loaded.of_model(model)
     found = []
-    for run in (run for run in runs if run.chosen):
+    for run in runs:
+        if not run.chosen:
+            continue
         parts = {name: part for name, part in run.parts.items() if name or not run.slices}
         wrong: dict[str, str] = {}
         for name, part in parts.items():

@@ -13,8 +13,8 @@ from lmbench.runner.execution import Execution, Workers
 from lmbench.runner.journal import Journal, UnsavedError
 from lmbench.runner.outfile import claim
 from lmbench.runner.plan import Plan
+from lmbench.runner.seeded import forget_episodes
 from lmbench.runner.suite import Suite
-from lmbench.runner.trials import forget_trials
 from lmbench.text import Split
 
 ITEM_MARKS = ("seed", "logprob", "margin", "outcome", "weight")
@@ -52,7 +52,7 @@ def run(
     """
     if resume and out is None:
         raise InputError("--resume needs --out, the file to go on with")
-    if min(1 if count is None else count for count in (jobs, threads)) < 1:
+    if any(count is not None and count < 1 for count in (jobs, threads)):
         raise InputError("--jobs and --threads must be at least 1")
     base = Suite() if suite is None else Suite.read(Path(suite))
     wanted = (
@@ -60,15 +60,16 @@ def run(
         .but(train=train, dev=dev, split=split, encoding=encoding, unwrap=unwrap)
         .but(seed=seed, seeds=seeds, sweep=sweep, vary=vary, tune=tune)
     )
+    suite_folder = Path(suite or "").parent  # Paths in what the suite names are relative to it.
     folders = {
-        key: Path(suite or "").parent if getattr(wanted, key) is getattr(base, key) else Path()
-        for key in ("models", "tasks")
+        "models": suite_folder if wanted.models is base.models else Path(),
+        "tasks": suite_folder if wanted.tasks is base.tasks else Path(),
     }
     table_file = None if isinstance(items, bool) else TableFile(Path(items), ITEM_MARKS)
     if table_file and out and table_file.path.resolve() == Path(out).resolve():
         raise InputError("--out and --items name the same file")
     with ExitStack() as stack:
-        stack.callback(forget_trials)
+        stack.callback(forget_episodes)
         file = None if out is None else stack.enter_context(claim(Path(out)))
         plan = Plan(wanted, folders, device, local=scheduler is None)
         if table_file:

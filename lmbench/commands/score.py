@@ -10,11 +10,11 @@ from lmbench.building.builder import build, check_seed
 from lmbench.building.corpus import Corpus, PathLike
 from lmbench.building.naming import ModelLike, Several, name_all
 from lmbench.commands.scored import ModelScores, ScoredTexts
-from lmbench.commands.stimuli import Layout, Stimuli, read_stimuli
+from lmbench.commands.stimuli import Stimuli, TableLayout, read_stimuli
 from lmbench.commands.tablefiles import TableFile
 from lmbench.commands.units import JoinedRows
 from lmbench.errors import InputError, NotApplicableError, log, unknown
-from lmbench.registry import Built, Model, Registry
+from lmbench.registry import LoadedModel, Model, Registry
 from lmbench.settings import Measure, Unit
 from lmbench.text import Split
 
@@ -61,7 +61,7 @@ def score(
     registry = Registry(extra)
     models = [Model.resolve(registry, text, label) for label, text in names.items()]
     corpus = Corpus.read(models, train, dev, split, encoding, unwrap)
-    layout = Layout(column, _listed(group), order, join, alone, sheet)
+    layout = TableLayout(column, _listed(group), order, join, alone, sheet)
     stimuli = read_stimuli(texts, layout, corpus.split, encoding)
     for each in models:
         corpus.require(each, "scoring")
@@ -83,8 +83,9 @@ def _listed(names: str | Sequence[str]) -> list[str]:
     return [name.strip() for part in parts for name in part.split(",") if name.strip()]
 
 
-def _score(built: Built, stimuli: Stimuli, measures: Sequence[str]) -> ModelScores:
-    label, units = built.model.label, stimuli.units
+def _score(built: LoadedModel, stimuli: Stimuli, measures: Sequence[str]) -> ModelScores:
+    label = built.model.label
+    units = stimuli.units
     joined = units.joined.continues if isinstance(units, JoinedRows) else None
     plain_requests = replace(Requests.whole(stimuli.texts), joined=joined)
     requests = replace(plain_requests, whole_words=True, distribution=bool(measures))

@@ -42,6 +42,9 @@ class ScoredWord:
     top: str | None = None
 
 
+_MEASURES = [each.name for each in fields(ScoredWord) if each.name != "word"]
+
+
 @dataclass(frozen=True)
 class ScoredText:
     text: str
@@ -102,12 +105,11 @@ class ScoredTexts(Sequence[ScoredText]):
 
     def _measures(self, scored: ModelScores) -> dict[str, NDArray[Any]]:
         """Under the names of the fields of `ScoredWord`, a value for each unit."""
-        scores, units = scored.scores, self.stimuli.units
-        spanned = (
-            np.zeros(len(scores.logprobs), bool)
-            if scores.by_token is None
-            else scores.by_token.spanned
-        )
+        scores = scored.scores
+        units = self.stimuli.units
+        spanned = np.zeros(len(scores.logprobs), bool)
+        if scores.by_token is not None:
+            spanned = scores.by_token.spanned
         start, end = units.offsets
         measures = {
             "logprob": units.totals(scores.logprobs),
@@ -130,11 +132,13 @@ class ScoredTexts(Sequence[ScoredText]):
     def _table(self, scored: ModelScores, unit: Unit) -> "polars.DataFrame":
         import polars
 
-        measures, stimuli = self._measures(scored), self.stimuli
+        measures = self._measures(scored)
+        stimuli = self.stimuli
         places: dict[str, Any] = {}
         if len(self.models) > 1:
             places["model"] = polars.repeat(scored.model, len(measures["logprob"]), eager=True)
-        places["text_id"], places["position"] = stimuli.units.text + 1, stimuli.units.position + 1
+        places["text_id"] = stimuli.units.text + 1
+        places["position"] = stimuli.units.position + 1
         theirs = own_columns(stimuli.cells)
         if not stimuli.grouped:
             lexicon = polars.Series(stimuli.texts.bare_lexicon)
@@ -147,20 +151,23 @@ class ScoredTexts(Sequence[ScoredText]):
         return [text for scored in self.models for text in self._texts_of(scored)]
 
     def _texts_of(self, scored: ModelScores) -> Iterator[ScoredText]:
-        measures, stimuli = self._measures(scored), self.stimuli
+        measures = self._measures(scored)
+        stimuli = self.stimuli
         columns = {name: column.tolist() for name, column in measures.items()}
         if "rank" in columns:
             columns["rank"] = [None if math.isnan(rank) else int(rank) for rank in columns["rank"]]
+        absent = [None] * len(columns["end"])
+        values = list(zip(*(columns.get(name, absent) for name in _MEASURES), strict=True))
         totals = scored.requests.totals(scored.plain).tolist()
         windowed = too_long(scored.requests, scored.scores).tolist()
-        for number, (words, units) in enumerate(
-            zip(stimuli.texts, stimuli.units.of_texts(), strict=True)
-        ):
-            text, scored_words, start = "".join(words), [], 0
+        texts = map("".join, stimuli.texts)
+        for number, (text, units) in enumerate(zip(texts, stimuli.units.of_texts(), strict=True)):
+            scored_words = []
+            start = 0
             for unit in units:
-                values = {name: column[unit] for name, column in columns.items()}
-                scored_words.append(ScoredWord(text[start : values["end"]], **values))
-                start = values["end"]
+                end = columns["end"][unit]
+                scored_words.append(ScoredWord(text[start:end], *values[unit]))
+                start = end
             cells = stimuli.cells_of_text(number, units)
             yield ScoredText(
                 text, totals[number], scored_words, windowed[number], cells, scored.model
@@ -169,24 +176,20 @@ class ScoredTexts(Sequence[ScoredText]):
 
 def table_of(texts: Sequence[ScoredText], unit: Unit) -> "polars.DataFrame":
     """The table of any selection of scored texts."""
-    placed = [
-        (text, number, position, word)
-        for number, text in enumerate(texts, 1)
-        for position, word in enumerate(text.words, 1)
-    ]
+    words = [word for text in texts for word in text.words]
+    owners = [text for text in texts for _ in text.words]
     places: dict[str, Any] = {}
     if len({text.model for text in texts}) > 1:
-        places["model"] = [text.model for text, *_ in placed]
-    places["text_id"] = [number for _, number, _, _ in placed]
-    places["position"] = [position for *_, position, _ in placed]
-    words = [word for *_, word in placed]
+        places["model"] = [text.model for text in owners]
+    places["text_id"] = [number for number, text in enumerate(texts, 1) for _ in text.words]
+    places["position"] = [n for text in texts for n in range(1, len(text.words) + 1)]
     places["word"] = [word.word.strip() or word.word for word in words]
     measures = {}
-    for name in (each.name for each in fields(ScoredWord) if each.name != "word"):
+    for name in _MEASURES:
         values = [getattr(word, name) for word in words]
         if not words or any(value is not None for value in values):
             measures[name] = np.array(values, float if name == "rank" else None)
-    theirs = own_columns([text.columns for text, *_ in placed])
+    theirs = own_columns([text.columns for text in owners])
     return beside(theirs, places | _measure_columns(measures, unit))
 
 
@@ -194,6 +197,7 @@ def _measure_columns(measures: Mapping[str, NDArray[Any]], unit: Unit) -> dict[s
     import polars
 
     nats = math.log(2) if unit == "bits" else 1.0
+    # Subtracting from zero, unlike negating, never gives -0.
     columns: dict[str, Any] = {
         f"surprisal_{unit}": 0.0 - measures["logprob"] / nats,
         "unknown": measures["unknown"].astype(np.int8),

@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from lmbench.commands.units import JoinedRows, Words
+from lmbench.commands.units import JoinedRows, SingleWords
 from lmbench.errors import InputError
 from lmbench.text import (
     TABLE_SUFFIXES,
@@ -35,7 +35,7 @@ WORD_WIDTH = 10
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     """How the texts stand in a table."""
 
     column: str | None = None
@@ -59,7 +59,7 @@ class Layout:
 @dataclass(frozen=True, eq=False)
 class Stimuli:
     texts: Texts
-    units: Words | JoinedRows
+    units: SingleWords | JoinedRows
     cells: Sequence[Mapping[str, str]] = ()
     """For each row of a table, its other cells or, if rows are joined, all of them."""
     group_columns: Sequence[str] = ()
@@ -74,7 +74,7 @@ class Stimuli:
         return self.cells[number] if self.cells else {}
 
 
-def read_stimuli(source: Any, layout: Layout, split: Split, encoding: str | None) -> Stimuli:
+def read_stimuli(source: Any, layout: TableLayout, split: Split, encoding: str | None) -> Stimuli:
     if Frame.is_one(source):
         return _table(Frame.of(source), layout, split, encoding)
     if isinstance(source, Path) and (layout.names_a_table or suffix(source) in TABLE_SUFFIXES):
@@ -83,7 +83,7 @@ def read_stimuli(source: Any, layout: Layout, split: Split, encoding: str | None
         raise InputError("column, group and sheet need a table: give a data frame or a Path")
     lines = _lines(source, encoding) if isinstance(source, Path) else _given(source)
     texts = Texts.split(lines, split)
-    return Stimuli(texts, Words(texts))
+    return Stimuli(texts, SingleWords(texts))
 
 
 def _given(texts: str | Iterable[str]) -> list[str]:
@@ -108,7 +108,9 @@ def _lines(path: Path, encoding: str | None) -> Iterator[str]:
     return chain(first, lines)
 
 
-def _table(source: Path | Frame, layout: Layout, split: Split, encoding: str | None) -> Stimuli:
+def _table(
+    source: Path | Frame, layout: TableLayout, split: Split, encoding: str | None
+) -> Stimuli:
     usual = (*SENTENCE_COLUMNS, *WORD_COLUMNS)
     if layout.group:  # A table of words often has each one's sentence too.
         usual = (*WORD_COLUMNS, *SENTENCE_COLUMNS)
@@ -129,7 +131,7 @@ def _table(source: Path | Frame, layout: Layout, split: Split, encoding: str | N
         if not layout.alone:
             _refuse_single_words(records[:SAMPLE])
         texts = Texts.split(cells, split)
-        return Stimuli(texts, Words(texts), [record.others("text") for record in records])
+        return Stimuli(texts, SingleWords(texts), [record.others("text") for record in records])
 
     groups = groups_of_rows(records, "text", "name the column of positions with --order")
     for rows in groups:

@@ -12,7 +12,7 @@ from lmbench.errors import InputError
 from lmbench.files import check_writable, replacing
 from lmbench.registry import Model, Task, check_destination
 from lmbench.registry.saved import TrainedOn
-from lmbench.runner.trials import Trial
+from lmbench.runner.seeded import SeededTask
 from lmbench.text import Split, open_bytes, suffix, uncompressed
 
 
@@ -36,7 +36,8 @@ def train(
     `out` is a folder for `saved:`, or a file that the plugin exports, such as `model.arpa.gz`.
     """
     check_seed(seed)
-    chosen, path = one_model(model, plugins), Path(out)
+    chosen = one_model(model, plugins)
+    path = Path(out)
     if _may_export(chosen, path):
         _check_file(path, overwrite)
     else:
@@ -44,13 +45,14 @@ def train(
     if task is not None and train is not None:
         raise InputError("give --train or --task, not both")
     corpus = Corpus.read([chosen], train, dev, split, encoding, unwrap)
-    episode = trained_on = None
+    episode = None
+    trained_on = None
     if task is None:
         corpus.require(chosen, "saving")
     else:
         source = Task.resolve(chosen.registry, task)
         trained_on = TrainedOn(source.spec.name, option_values(source.options), seed)
-        episode, *others = Trial.of(source, Setting(seed)).episodes
+        episode, *others = SeededTask.of(source, Setting(seed)).episodes
         if others or episode.train is None:
             raise InputError(f"{task} does not have one set of training rows")
     try:
@@ -59,7 +61,9 @@ def train(
         raise InputError(f"{chosen.label}: {lack}; train it with --task") from None
     pieces = None
     if _may_export(chosen, path):
-        pieces = chosen.call("export", model=built.built, suffix=suffix(path), split=corpus.split)
+        pieces = chosen.call(
+            "export", model=built.instance, suffix=suffix(path), split=corpus.split
+        )
     if pieces is None:
         _check_folder(chosen, path, overwrite)  # Training is long enough for files to appear.
         built.save(path, corpus.split, trained_on)

@@ -12,7 +12,7 @@ from lmbench.text import Ints, Joined, Texts
 
 
 @dataclass(frozen=True, eq=False)
-class Words:
+class SingleWords:
     texts: Texts
 
     @cached_property
@@ -28,12 +28,11 @@ class Words:
     def offsets(self) -> tuple[Ints, Ints]:
         """Where each unit starts and ends in its text, without the whitespace before it."""
         ids = self.texts.ids
-        lengths, bare_lengths = (
-            np.array(list(map(len, lexicon)), np.int32)[ids.values]
-            for lexicon in (self.texts.lexicon, self.texts.bare_lexicon)
-        )
-        ends = np.cumsum(lengths)
-        ends -= np.repeat(ends[ids.starts] - lengths[ids.starts], ids.lengths)
+        lengths = _lengths(self.texts.lexicon)[ids.values]
+        bare_lengths = _lengths(self.texts.bare_lexicon)[ids.values]
+        ends = np.cumsum(lengths)  # Counted through all the texts.
+        text_starts = ends[ids.starts] - lengths[ids.starts]
+        ends -= np.repeat(text_starts, ids.lengths)
         return (ends - bare_lengths).astype(np.int32), ends.astype(np.int32)
 
     def totals(self, per_word: NDArray[Any]) -> NDArray[Any]:
@@ -68,12 +67,12 @@ class JoinedRows:
     @cached_property
     def offsets(self) -> tuple[Ints, Ints]:
         texts = self.joined.texts
-        word_lengths = np.array(list(map(len, texts.lexicon)))[texts.ids.values]
+        word_lengths = _lengths(texts.lexicon)[texts.ids.values]
         lengths = self.totals(word_lengths).astype(np.int64)
-        starts, ends = np.empty((2, len(lengths)), np.int64)
+        ends = np.empty_like(lengths)
         for rows in self.groups:
             ends[rows] = np.cumsum(lengths[rows])
-            starts[rows] = ends[rows] - lengths[rows]
+        starts = ends - lengths
         has_join = (starts > 0) & (lengths > 0)
         return starts + np.where(has_join, len(self.join), 0), ends
 
@@ -93,3 +92,7 @@ class JoinedRows:
         values = np.empty(self.joined.size, np.int64)
         values[np.concatenate(self.groups)] = in_reading_order
         return values
+
+
+def _lengths(words: Sequence[str]) -> Ints:
+    return np.array(list(map(len, words)), np.int32)

@@ -13,7 +13,7 @@ from lmbench.comparison.samples import Sample, samples
 from lmbench.comparison.statistics import paired_p
 from lmbench.errors import InputError
 from lmbench.results import Results, ResultsLike, Size, Summary, summarise
-from lmbench.results.intervals import LEVEL, student
+from lmbench.results.intervals import CONFIDENCE, student
 
 _SCALES = {"mean": 1.0, "perplexity": -1.0, "bits": -1 / math.log(2)}
 """From a change in the mean outcome to the difference that is shown."""
@@ -21,7 +21,7 @@ _SCALES = {"mean": 1.0, "perplexity": -1.0, "bits": -1 / math.log(2)}
 
 @dataclass(frozen=True)
 class Difference:
-    """The second model's figure minus the first's. For perplexity, the log of their ratio."""
+    """The second model's metric minus the first's. For perplexity, the log of their ratio."""
 
     task: str
     slice: str
@@ -43,8 +43,10 @@ def contrast(
     first: str, second: str, results: ResultsLike, others: ResultsLike | None = None
 ) -> list[Difference]:
     """Compare two models on each task that both ran. The second may come from another file."""
-    one, other = _tasks(results, first), _tasks(others or results, second)
-    found = [d for task in one if task in other for d in _on_task(task, one[task], other[task])]
+    one = _tasks(results, first)
+    other = _tasks(others or results, second)
+    shared = [task for task in one if task in other]
+    found = [each for task in shared for each in _on_task(task, one[task], other[task])]
     if not found:
         raise InputError(f"{first} and {second} share no task with the same seed or test file")
     return found
@@ -52,10 +54,10 @@ def contrast(
 
 def _tasks(results: ResultsLike, model: str) -> dict[str, Summary]:
     loaded = Results.of(results)
-    every = summarise(loaded.runs)
-    tasks = {
-        task: named for task in every if (named := [s for s in every[task] if s.model == model])
-    }
+    tasks = {}
+    for task, summaries in summarise(loaded.runs).items():
+        if named := [summary for summary in summaries if summary.model == model]:
+            tasks[task] = named
     tasks = tasks or summarise(loaded.of_model(model))
     for summaries in tasks.values():
         if len(summaries) > 1:
@@ -74,15 +76,16 @@ def _on_task(task: str, one: Summary, other: Summary) -> Iterator[Difference]:
             raise InputError(
                 f"{task}: the vocabularies differ, so perplexity does not rank the models"
             )
-    level, sizes = 1 - (1 - LEVEL) / max(len(tested), 1), (one.size, other.size)
-    for sample in (sample for sample in tested if sample.pairs):
-        centre, half, p = _estimate(sample, level)
+    confidence = 1 - (1 - CONFIDENCE) / max(len(tested), 1)  # Bonferroni's correction.
+    sizes = one.size, other.size
+    for sample in tested:
+        if not sample.pairs:
+            continue
+        centre, half, p = _estimate(sample, confidence)
         scale = _SCALES[sample.metric.transform]
         low, high = sorted([scale * (centre - half), scale * (centre + half)])
-        first, second = (
-            fmean(sample.metric.value(each.mean) for each in side)
-            for side in zip(*sample.pairs, strict=True)
-        )
+        first = fmean(sample.metric.value(ours.mean) for ours, _ in sample.pairs)
+        second = fmean(sample.metric.value(theirs.mean) for _, theirs in sample.pairs)
         yield Difference(
             task,
             sample.slice,
@@ -99,22 +102,24 @@ def _on_task(task: str, one: Summary, other: Summary) -> Iterator[Difference]:
         )
 
 
-def _estimate(sample: Sample, level: float) -> tuple[float, float, float]:
+def _estimate(sample: Sample, confidence: float) -> tuple[float, float, float]:
     """The mean change, half of its interval, and p: over items and, if wider, over seeds."""
     from scipy.special import stdtr
 
     seed_means, errors, ps = [], [], []
     with np.errstate(invalid="ignore", divide="ignore"):
         for first, second in sample.pairs:
-            changes, weights = first.changes_to(second), first.weights * (second.weights > 0)
+            changes = first.changes_to(second)
+            weights = np.where(second.weights > 0, first.weights, 0)
             shares = weights / weights.sum()
             seed_means.append(changes @ shares)
             errors.append(np.linalg.norm((changes - seed_means[-1]) * shares))
             ps.append(2 * min(paired_p(changes * weights), paired_p(-changes * weights)))
-        means, p = np.array(seed_means), float(np.median(ps))
-        half = NormalDist().inv_cdf((1 + level) / 2) * float(np.mean(errors))
+        means = np.array(seed_means)
+        p = float(np.median(ps))
+        half = NormalDist().inv_cdf((1 + confidence) / 2) * float(np.mean(errors))
         if len(means) > 1 and np.ptp(means) > 0:
-            low, high = student(means, level)
+            low, high = student(means, confidence)
             statistic = abs(means.mean()) / means.std(ddof=1) * math.sqrt(len(means))
             half = max(half, (high - low) / 2)
             p = max(p, 2 * float(stdtr(len(means) - 1, -statistic)))

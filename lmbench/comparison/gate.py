@@ -6,8 +6,8 @@ For each model and task:
 2. The same outcomes as before pass.
 3. Otherwise each metric of each slice gets one test, and a significant drop is a regression.
 
-Only the tests can raise a false alarm, and their levels add up to `level`. Where they have too
-little to go on, the gate says so instead of passing.
+Only the tests can raise a false alarm, and their significance levels add up to `level`. Where they
+have too little to go on, the gate says so instead of passing.
 """
 
 from collections.abc import Iterator, Sequence
@@ -44,7 +44,8 @@ def compare(
     """
     if not (0 < level < 1 and margin >= 0):
         raise InputError("--level must lie between 0 and 1, and --margin must not be negative")
-    olds, news = _by_task_and_model(base), _by_task_and_model(new)
+    olds = _by_task_and_model(base)
+    news = _by_task_and_model(new)
     _check_finished(olds)
     gated = {key: old for key, old in olds.items() if old.done}
     if not gated:
@@ -52,7 +53,8 @@ def compare(
     judge = _Judge(level / len(gated), margin, ItemTexts([new]))
     findings = []
     for task, model in olds | news:
-        old, now = gated.get((task, model)), news.get((task, model))
+        old = gated.get((task, model))
+        now = news.get((task, model))
         if old and now and now.done:
             check_comparable(task, old.done, now.done, same_model=True)
         finding = Finding(model, task, "" if old else "not in the base", list(faults(old, now)))
@@ -88,7 +90,7 @@ def _check_finished(base: dict[tuple[str, str], Summary]) -> None:
 @dataclass(frozen=True)
 class _Judge:
     level: float
-    """The share of one model on one task."""
+    """The share of the significance level that one model on one task gets."""
     margin: float
     texts: ItemTexts
 
@@ -136,7 +138,7 @@ class _Judge:
 
 
 def _shares(tests: int) -> list[float]:
-    """Half of the level goes to the overall metric, and the other tests share the rest."""
+    """Half of the significance level goes to the overall metric. The others share the rest."""
     if tests < 2:
         return [1.0] * tests
     return [0.5, *[0.5 / (tests - 1)] * (tests - 1)]

@@ -20,7 +20,8 @@ def check_comparable(
 
 def _settings(one: Run, other: Run, same_model: bool) -> Iterator[tuple[str, object, object]]:
     """What must be equal. A later lmbench may add options and conventions, which are left out."""
-    ours, theirs = one.provenance, other.provenance
+    ours = one.provenance
+    theirs = other.provenance
     yield "the task", ours.task_name, theirs.task_name
     yield "the task's version", ours.task_version, theirs.task_version
     same_items = not ours.generated and ours.items_hash == theirs.items_hash

@@ -9,14 +9,14 @@ import numpy as np
 
 from lmbench.api import Metric
 from lmbench.comparison.pairing import paired_runs
-from lmbench.results import Figures, Run, Summary
+from lmbench.results import Metrics, Run, Summary
 from lmbench.results.packing import unpack_numbers
 from lmbench.text import Floats
 
 ROUNDING = 1e-4
 """Outcomes closer than this are equal. Another processor moves scores by less."""
 
-_Seeds = Sequence[tuple[Run, Figures]]
+_Seeds = Sequence[tuple[Run, Metrics]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +24,7 @@ class Outcomes:
     """One run's items. One that was not judged has the weight 0."""
 
     run: Run
-    part: Figures
+    part: Metrics
     values: Floats
     weights: Floats
 
@@ -59,7 +59,8 @@ class Sample:
     @cached_property
     def pairs(self) -> list[tuple[Outcomes, Outcomes]]:
         """The runs that can be compared item by item."""
-        of_base, of_new = ({id(each.run): each for each in side} for side in (self.base, self.new))
+        of_base = {id(each.run): each for each in self.base}
+        of_new = {id(each.run): each for each in self.new}
         runs = paired_runs([each.run for each in self.base], [each.run for each in self.new])
         pairs = ((of_base[id(a)], of_new[id(b)]) for a, b in runs)
         return [(a, b) for a, b in pairs if len(a.values) == len(b.values)]
@@ -76,13 +77,14 @@ class Sample:
 
     @property
     def is_paired(self) -> bool:
-        """Only the items stand between this sample and certainty."""
+        """Whether the choice of items is the only source of noise."""
         return bool(self.pairs) and not self.random_training
 
     @cached_property
     def means(self) -> tuple[Floats, Floats]:
         """The mean outcome of each run of the base, and of each new one."""
-        base, new = (np.array([each.mean for each in side]) for side in (self.base, self.new))
+        base = np.array([each.mean for each in self.base])
+        new = np.array([each.mean for each in self.new])
         return base, new
 
     @property
@@ -99,9 +101,10 @@ class Sample:
     @property
     def least_fall(self) -> float:
         """The same from the worst run of the base to the best new one."""
-        sign = self.metric.sign
         base, new = self.means
-        return self._fall(sign * (sign * base).min(), sign * (sign * new).max())
+        if self.metric.sign > 0:
+            return self._fall(base.min(), new.max())
+        return self._fall(base.max(), new.min())
 
     def fall_by(self, loss: float) -> float:
         """The same if the base's mean outcome were worse by `loss`."""
@@ -109,7 +112,9 @@ class Sample:
         return self._fall(mean, mean - self.metric.sign * loss)
 
     def _fall(self, before: float, after: float) -> float:
-        metric, before, after = self.metric, float(before), float(after)
+        metric = self.metric
+        before = float(before)  # Python's floats do not warn about infinity.
+        after = float(after)
         if metric.of_logprobs:
             return metric.value(after) / (metric.value(before) or math.ulp(1)) - 1
         return metric.sign * (before - after)
@@ -117,31 +122,33 @@ class Sample:
     @property
     def values(self) -> tuple[float, float]:
         """The metric in the base and in the new runs, each as a mean over seeds."""
-        base, new = (
-            float(np.mean([self.metric.value(each.mean) for each in side]))
-            for side in (self.base, self.new)
-        )
-        return base, new
+        base = np.mean([self.metric.value(each.mean) for each in self.base])
+        new = np.mean([self.metric.value(each.mean) for each in self.new])
+        return float(base), float(new)
 
 
 def samples(base: Summary, new: Summary) -> Iterator[Sample]:
     """One for each metric of each slice that means the same on both sides. The whole is first."""
     for part, base_seeds in base.measured.items():
         for name in dict.fromkeys(name for _, each in base_seeds for name in each.outcomes):
-            before, after = (
-                [(run, each) for run, each in seeds if name in each.outcomes]
-                for seeds in (base_seeds, new.measured.get(part, []))
-            )
+            before = _having(name, base_seeds)
+            after = _having(name, new.measured.get(part, []))
             if after and (sample := _sample(part, new.metric(name), before, after)):
                 yield sample
 
 
+def _having(metric: str, seeds: _Seeds) -> _Seeds:
+    return [(run, part) for run, part in seeds if metric in part.outcomes]
+
+
 def _sample(part: str, metric: Metric, before: _Seeds, after: _Seeds) -> Sample | None:
-    (base_run, _), (new_run, new_part) = before[0], after[0]
-    made, remade = base_run.provenance, new_run.provenance
-    if metric.of_logprobs and part and made.train_hash != remade.train_hash:
+    base_run, _ = before[0]
+    new_run, new_part = after[0]
+    other_text = base_run.provenance.train_hash != new_run.provenance.train_hash
+    if metric.of_logprobs and part and other_text:
         return None  # Running text is sliced by what the training text holds.
-    other_words = metric.of_logprobs and made.vocabulary_hash != remade.vocabulary_hash
+    other_vocabulary = base_run.provenance.vocabulary_hash != new_run.provenance.vocabulary_hash
+    other_words = metric.of_logprobs and other_vocabulary
     if other_words:
         if metric.name not in new_part.by_word:
             return None  # It counts unknown words, which cost what each model pleases.
@@ -151,8 +158,10 @@ def _sample(part: str, metric: Metric, before: _Seeds, after: _Seeds) -> Sample 
     if by_word and not other_words:  # The test is sharper with more items.
         words = len(unpack_numbers(new_part.by_word[metric.name][0]))
         by_word = words > len(new_part.outcome(metric.name))
-    base, new = ([_read(*seed, metric.name, by_word) for seed in side] for side in (before, after))
-    same_items = not made.generated and len({len(each.values) for each in base + new}) == 1
+    base = [_read(run, each, metric.name, by_word) for run, each in before]
+    new = [_read(run, each, metric.name, by_word) for run, each in after]
+    sizes = {len(each.values) for each in base + new}
+    same_items = not base_run.provenance.generated and len(sizes) == 1
     if same_items:
         _keep_shared(base + new, metric)
     if not all(each.weights.any() for each in base + new):
@@ -160,11 +169,12 @@ def _sample(part: str, metric: Metric, before: _Seeds, after: _Seeds) -> Sample 
     return Sample(part, metric, base, new, same_items)
 
 
-def _read(run: Run, part: Figures, name: str, by_word: bool) -> Outcomes:
+def _read(run: Run, part: Metrics, name: str, by_word: bool) -> Outcomes:
     if by_word:
         values, weights = map(unpack_numbers, part.by_word[name])
     else:
-        values, weights = part.outcome(name), part.weight(name)
+        values = part.outcome(name)
+        weights = part.weight(name)
     judged = ~np.isnan(values) & (weights > 0)
     return Outcomes(run, part, np.where(judged, values, 0), np.where(judged, weights, 0))
 

@@ -68,13 +68,13 @@ class Answers:
         if scores.top is None:
             raise NotApplicableError("the model does not report its top choices")
         words = requests.totals(scores.top) / requests.lengths
-        whole = np.multiply.reduceat(scores.top, np.cumsum(requests.lengths) - requests.lengths)
+        first_targets = np.cumsum(requests.lengths) - requests.lengths
+        whole = np.multiply.reduceat(scores.top, first_targets)
         for outcomes in words, whole:
             outcomes[too_long(requests, scores)] = np.nan
         chances = None if self.chance is None else np.full(len(words), self.chance)
-        judged = {
-            name: each for name, each in ((self.per_word, words), (self.per_answer, whole)) if name
-        }
+        named = (self.per_word, words), (self.per_answer, whole)
+        judged = {metric: outcomes for metric, outcomes in named if metric}
         tallies = [
             tally
             for metric, outcomes in judged.items()

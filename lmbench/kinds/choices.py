@@ -84,16 +84,7 @@ class Choices:
         return iter(self.choices)
 
     def fingerprint(self) -> str:
-        """What a plain pair leaves at its default adds nothing."""
-        plain = (True, False), ()
-        return fingerprint(
-            [
-                each.texts
-                if (each.correct, each.contexts) == plain
-                else (each.texts, each.correct, each.contexts)
-                for each in self.choices
-            ]
-        )
+        return fingerprint(list(map(_content, self.choices)))
 
     def rows(self) -> ItemRows:
         candidates = [candidate for each in self.choices for candidate in each.candidates()]
@@ -130,20 +121,16 @@ class Choices:
         requests = self.requests
         scores = model.score(requests)
         scored = score_columns(requests, scores)
-        if scores.by_token is not None:
-            first_targets = np.cumsum(requests.lengths) - requests.lengths
-            merged = np.flatnonzero(scores.by_token.spanned[first_targets])
-            if len(merged):
-                texts = requests.texts.take(merged)
-                contexts = Texts(
-                    texts.lexicon, texts.ids.cut(texts.ids.starts, requests.context[merged])
-                )
-                whole, given = (
-                    each.totals(model.score(each).logprobs)
-                    for each in map(Requests.whole, (texts, contexts))
-                )
-                scored["logprob"][merged] = whole - given
-                scored["tokens"][merged] += 1
+        if scores.by_token is None:
+            return scored
+        first_targets = np.cumsum(requests.lengths) - requests.lengths
+        merged = np.flatnonzero(scores.by_token.spanned[first_targets])
+        if len(merged):
+            texts = requests.texts.take(merged)
+            context_ids = texts.ids.cut(texts.ids.starts, requests.context[merged])
+            contexts = Texts(texts.lexicon, context_ids)
+            scored["logprob"][merged] = _logprobs(model, texts) - _logprobs(model, contexts)
+            scored["tokens"][merged] += 1
         return scored
 
     @cached_property
@@ -184,6 +171,18 @@ class Choices:
         """Of a rule that gives each request this score."""
         outcomes, _ = choose(scores[self._requests_of_rows], self._correct, self._sizes)
         return outcomes
+
+
+def _logprobs(model: Subject, texts: Texts) -> Floats:
+    requests = Requests.whole(texts)
+    return requests.totals(model.score(requests).logprobs)
+
+
+def _content(choice: Choice) -> object:
+    """A plain pair is only its texts, as in the hashes of stored baselines."""
+    if choice.correct == (True, False) and not choice.contexts:
+        return choice.texts
+    return choice.texts, choice.correct, choice.contexts
 
 
 Pairs = Choices

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
 from statistics import mean
 
 import numpy as np
@@ -44,8 +45,9 @@ class CrossedSet:
     @property
     def shared(self) -> int:
         """How many last words the contexts have in common."""
-        columns = list(zip(*(reversed(context) for context in self.contexts), strict=False))
-        return next((n for n, words in enumerate(columns) if len(set(words)) > 1), len(columns))
+        from_the_end = zip(*map(reversed, self.contexts), strict=False)
+        alike = takewhile(lambda words: len(set(words)) == 1, from_the_end)
+        return len(list(alike))
 
     def __str__(self) -> str:
         rows = zip(self.contexts, self.answers, strict=True)
@@ -61,9 +63,14 @@ class CrossedSets:
 
     @cached_property
     def requests(self) -> Requests:
-        return continuations(
-            [(c, (word,), s.source) for s in self.sets for c in s.contexts for word in s.answers]
-        )
+        """Each set's k * k requests stand together, context by context."""
+        rows = [
+            (context, (candidate,), crossed.source)
+            for crossed in self.sets
+            for context in crossed.contexts
+            for candidate in crossed.answers
+        ]
+        return continuations(rows)
 
     def __iter__(self) -> Iterator[CrossedSet]:
         return iter(self.sets)
@@ -87,20 +94,21 @@ class CrossedSets:
 
     def rows(self) -> ItemRows:
         """Each context is an item, and the k of a set weigh 1/k each."""
-        contexts = [(s, n) for s in self.sets for n in range(len(s.contexts))]
-        spelt = [spell(s.contexts[n]) for s, n in contexts]
+        contexts = [(each, n) for each in self.sets for n in range(len(each.contexts))]
+        spelt = [spell(each.contexts[n]) for each, n in contexts]
         item = np.repeat(np.arange(len(contexts)), self._candidates)
         columns: Columns = {
             "context": [spelt[number] for number in item.tolist()],
-            "text": [word for s, _ in contexts for word in s.answers],
+            "text": [word for each, _ in contexts for word in each.answers],
             "correct": self._correct,
             "set": np.repeat(np.arange(len(self.sets)) + 1, self._sizes**2),
         }
-        return ItemRows(item, [(*s.slices, *s.row_slices[n : n + 1]) for s, n in contexts], columns)
+        slices = [(*each.slices, *each.row_slices[n : n + 1]) for each, n in contexts]
+        return ItemRows(item, slices, columns)
 
     @cached_property
     def _sizes(self) -> Ints:
-        return np.array([len(s.answers) for s in self.sets])
+        return np.array([len(each.answers) for each in self.sets])
 
     @cached_property
     def _candidates(self) -> Ints:
@@ -113,7 +121,8 @@ class CrossedSets:
 
     def _means(self, rows: Floats) -> Floats:
         """From the credit in each context to that of each set."""
-        sizes, means = self._sizes, np.empty(len(self.sets))
+        sizes = self._sizes
+        means = np.empty(len(self.sets))
         for size in np.unique(sizes):
             chosen = sizes == size
             means[chosen] = rows[np.repeat(chosen, sizes)].reshape(-1, size).mean(1)
@@ -122,29 +131,32 @@ class CrossedSets:
     @cached_property
     def _shortcut_outcomes(self) -> dict[str, Floats]:
         def follow(rule: Rule) -> Floats:
-            choices = ((s, rule(context, s.answers)) for s in self.sets for context in s.contexts)
-            scores = np.array(
-                [word == choice for s, choice in choices for word in s.answers], float
-            )
-            outcomes, _ = choose(scores, self._correct, self._candidates)
+            is_chosen: list[bool] = []
+            for crossed in self.sets:
+                for context in crossed.contexts:
+                    choice = rule(context, crossed.answers)
+                    is_chosen += [word == choice for word in crossed.answers]
+            outcomes, _ = choose(np.array(is_chosen, float), self._correct, self._candidates)
             return self._means(outcomes)
 
         return {name: follow(rule) for name, rule in self.shortcuts.items()}
 
     def _by_set(self, outcomes: Floats) -> Iterator[Tally]:
-        shared = np.array([s.shared for s in self.sets])
-        for part, members in group(s.slices for s in self.sets).items():
+        shared = np.array([each.shared for each in self.sets])
+        for part, members in group(each.slices for each in self.sets).items():
             yield Tally(
                 part,
                 "accuracy",
                 outcomes[members],
                 items=[self.sets[i] for i in members],
                 chance=mean((1 / self._sizes[members]).tolist()),
-                shortcuts={name: o[members] for name, o in self._shortcut_outcomes.items()},
+                shortcuts={name: each[members] for name, each in self._shortcut_outcomes.items()},
                 shared=int(shared[members].min()),
             )
 
     def _by_row(self, rows: Floats) -> Iterator[Tally]:
-        slices = (s.row_slices[n : n + 1] for s in self.sets for n in range(len(s.contexts)))
+        slices = (
+            each.row_slices[n : n + 1] for each in self.sets for n in range(len(each.contexts))
+        )
         for part, members in group(slices).items():
             yield Tally(part, "accuracy", rows[members])

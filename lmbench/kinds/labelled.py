@@ -63,7 +63,7 @@ class Labelled:
 
 
 def labelled_rows(examples: Sequence[Labelled]) -> Rows:
-    """As `Rows`, where a label stands one place later: at the word in whose stead it is said."""
+    """As `Rows`, where a label stands one position later: it is predicted in place of that word."""
     for word in {word for example in examples for word in (*example.words, *example.labels)}:
         if word is not None and not (isinstance(word, str) and word.split() == [word]):
             raise InputError(f"words and labels must be text without spaces, not {word!r}")
@@ -167,11 +167,12 @@ class LabelledRows:
         """Every task gets the rule that shows whether its labels are balanced."""
         [(commonest, _)] = self._label_counts.most_common(1)
         rules: dict[str, Rule] = {"commonest label": lambda *_: commonest, **self.shortcuts}
+        guess = self._chance or 0.0
         credits: dict[str, list[float]] = {name: [] for name in rules}
         for context, label in (each for item in self.items for each in item.questions()):
             for name, rule in rules.items():
                 choice = self._follow(name, rule, context)
-                credits[name].append((self._chance or 0) if choice is None else choice == label)
+                credits[name].append(guess if choice is None else float(choice == label))
         return {
             name: self._totals(np.array(each, float)) / self._sizes
             for name, each in credits.items()

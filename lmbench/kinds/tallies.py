@@ -82,9 +82,8 @@ def choose(scores: Floats, correct: Flags, sizes: Ints) -> tuple[Floats, Floats]
     the best wrong one.
     """
     starts = np.cumsum(sizes) - sizes
-    right, wrong = (
-        np.maximum.reduceat(np.where(side, scores, -np.inf), starts) for side in (correct, ~correct)
-    )
+    right = np.maximum.reduceat(np.where(correct, scores, -np.inf), starts)
+    wrong = np.maximum.reduceat(np.where(correct, -np.inf, scores), starts)
     best = scores >= np.repeat(np.maximum(right, wrong), sizes) - TIE
     outcomes = np.add.reduceat(best & correct, starts) / np.add.reduceat(best, starts)
     with np.errstate(invalid="ignore"):

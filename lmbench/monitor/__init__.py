@@ -25,7 +25,7 @@ from lmbench.runner.jobs import Job
 from lmbench.runner.journal import slot
 from lmbench.runner.outfile import claim
 from lmbench.runner.provenance import Recorder
-from lmbench.runner.trials import Trial
+from lmbench.runner.seeded import SeededTask
 from lmbench.text import Split
 
 if TYPE_CHECKING:
@@ -51,14 +51,17 @@ class Monitor:
     ) -> None:
         check_seed(seed)
         self._out = None if out is None else Path(out)
-        self._slices, self._seed, self._plugins = slices, seed, list(plugins)
+        self._slices = slices
+        self._seed = seed
+        self._plugins = list(plugins)
         self._corpus = Corpus.read([], None, None, split, None, None)
         setting = Setting(seed, self._corpus.split)
-        self._trials = [
-            Trial(task, setting, task.spec.episodes(task.options, setting))
+        self._seeded_tasks = [
+            SeededTask(task, setting, task.spec.episodes(task.options, setting))
             for task in _tasks(tasks, self._plugins)
         ]
-        self._planned: tuple[ModelLike, Job] | None = None
+        self._planned_for: ModelLike | None = None
+        self._planned: Job | None = None
         self._measured: list[Run] = []
         self.results = Results(runs=[])
         """The runs of all steps so far."""
@@ -99,7 +102,7 @@ class Monitor:
 
     def _refuse_other_tasks(self) -> None:
         """One curve would otherwise join the scores of different items."""
-        hashes = {trial.task.label: trial.items_hash for trial in self._trials}
+        hashes = {seeded.task.label: seeded.items_hash for seeded in self._seeded_tasks}
         for run in self.results.runs:
             earlier = run.provenance.items_hash
             if earlier and hashes.get(run.task, earlier) != earlier:
@@ -108,16 +111,20 @@ class Monitor:
                 )
 
     def _job(self, given: ModelLike) -> Job:
-        if self._planned is None or self._planned[0] is not given:
+        if self._planned is None or self._planned_for is not given:
             model = one_model(given, self._plugins)
             if not model.properties.pretrained:
                 raise InputError(
                     f"{model.label} has no weights to monitor; give a model from subword.wrap"
                 )
             recorder = Recorder(self._corpus, [])
-            pending = [(t, recorder.pending(model, t, self._seed, "auto")) for t in self._trials]
-            self._planned = given, Job(model, pending, self._corpus, "auto")
-        return self._planned[1]
+            pending = [
+                (task, recorder.pending(model, task, self._seed, "auto"))
+                for task in self._seeded_tasks
+            ]
+            self._planned = Job(model, pending, self._corpus, "auto")
+            self._planned_for = given
+        return self._planned
 
     def _metrics(self, run: Run) -> Iterator[tuple[str, float]]:
         parts = run.parts if self._slices else {"": run}
@@ -146,14 +153,14 @@ class Monitor:
 
 def _tasks(given: Several[TaskLike], plugins: list[object]) -> list[Task]:
     """Tasks that are given as objects are added to `plugins`."""
-    names, frames = name_all(given, plugins), frames_of(given)
+    names = name_all(given, plugins)
+    frames = frames_of(given)
     registry = Registry(plugins)
-    return [
-        Task.resolve(
-            registry, text, label, Path(), {"path": frames[label]} if label in frames else {}
-        )
-        for label, text in expand("task", names, registry).items()
-    ]
+    tasks = []
+    for label, text in expand("task", names, registry).items():
+        changes = {"path": frames[label]} if label in frames else {}
+        tasks.append(Task.resolve(registry, text, label, changes=changes))
+    return tasks
 
 
 def _joined(earlier: list[Run], later: list[Run]) -> Results:

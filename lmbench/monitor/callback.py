@@ -15,7 +15,10 @@ class MonitorCallback(TrainerCallback):
     def __init__(
         self, measure: Measure, trainer: Any, every: int, tokenizer: Any, options: Mapping[str, Any]
     ) -> None:
-        self._measure, self._trainer, self._every, self._options = measure, trainer, every, options
+        self._measure = measure
+        self._trainer = trainer
+        self._every = every
+        self._options = options
         self._tokenizer = trainer.processing_class if tokenizer is None else tokenizer
         if every < 1:
             raise InputError(f"every must be at least 1, not {every}")

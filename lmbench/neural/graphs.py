@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from lmbench.neural.batches import Batch, Pieces
+from lmbench.neural.batches import Batch, Segments
 
 WARM_UP = 3
 
@@ -21,14 +21,16 @@ class GraphedStep:
     """
 
     def __init__(
-        self, update: Callable[..., None], module: nn.Module, pieces: Pieces, rows: int
+        self, update: Callable[..., None], module: nn.Module, segments: Segments, rows: int
     ) -> None:
-        self.update, self.module = update, module
+        self.update = update
+        self.module = module
         self.device = next(module.parameters()).device
-        self.shape = min(rows, len(pieces)), int(pieces.lengths.max())
-        trained = np.add.reduceat(pieces.labels >= 0, pieces.starts, dtype=np.int64)
-        labels = int(np.sort(trained)[-rows:].sum())
-        sizes = [self.shape[0] * self.shape[1], self.shape[0], labels, labels]
+        self.shape = min(rows, len(segments)), int(segments.lengths.max())
+        trained = np.add.reduceat(segments.labels >= 0, segments.starts, dtype=np.int64)
+        most_labels = int(np.sort(trained)[-rows:].sum())
+        height, width = self.shape
+        sizes = [height * width, height, most_labels, most_labels]  # As the fields of `Batch`.
         self.host = np.zeros(sum(sizes), np.int64)
         self.host_parts = np.split(self.host, np.cumsum(sizes[:-1]))
         self.buffer = torch.as_tensor(self.host, device=self.device)
@@ -36,7 +38,8 @@ class GraphedStep:
         ids, *others = self.buffer.split(sizes)
         self.inputs: list[Tensor] = [ids.view(self.shape), *others, self.rate]
         self.graph: torch.cuda.CUDAGraph | None = None
-        self.trials, self.repeatable = 0, True
+        self.trials = 0
+        self.repeatable = True
 
     def __call__(self, batch: Batch, rate: float) -> None:
         self._load(batch, rate)
@@ -53,11 +56,14 @@ class GraphedStep:
             self.update(*self.inputs)
 
     def _load(self, batch: Batch, rate: float) -> None:
-        (rows, time), size = batch.ids.shape, len(batch.labels)
+        rows, time = batch.ids.shape
+        size = len(batch.labels)
         ids, sources, places, labels = self.host_parts
-        self.host[:], labels[:] = 0, -1
-        ids.reshape(self.shape)[:rows, :time], sources[:rows] = batch.ids, batch.sources
-        places[:size] = batch.places // time * self.shape[1] + batch.places % time
+        self.host[:] = 0
+        ids.reshape(self.shape)[:rows, :time] = batch.ids
+        sources[:rows] = batch.sources
+        places[:size] = np.ravel_multi_index(np.divmod(batch.places, time), self.shape)
+        labels[size:] = -1
         labels[:size] = batch.labels
         self.buffer.copy_(torch.from_numpy(self.host), non_blocking=True)
         self.rate.fill_(rate)
@@ -65,7 +71,8 @@ class GraphedStep:
     def _trial(self) -> None:
         """An eager step that shows whether a replay would do the same. The first may differ."""
         self.trials += 1
-        before, mode = self._python_state(), torch.cuda.get_sync_debug_mode()
+        before = self._python_state()
+        mode = torch.cuda.get_sync_debug_mode()
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             torch.cuda.set_sync_debug_mode("warn")
@@ -74,7 +81,8 @@ class GraphedStep:
             finally:
                 torch.cuda.set_sync_debug_mode(mode)
         waits = any("called a synchronizing" in str(warning.message) for warning in caught)
-        self.repeatable = self.trials == 1 or not (waits or before != self._python_state())
+        changes = before != self._python_state()
+        self.repeatable = self.trials == 1 or not (waits or changes)
 
     def _python_state(self) -> object:
         values = [

@@ -6,8 +6,11 @@ from functools import cache
 from typing import Any, Literal
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
+
+LEAST_PRODUCTS, LEAST_IF_SHAPES_VARY = 2**21, 2**26
+"""From this size oneDNN pays. It compiles a kernel for each new shape, which small ones cannot."""
 
 
 @contextmanager
@@ -20,15 +23,18 @@ def exact(*, cudnn: bool = True) -> Iterator[None]:
     backends: Any = torch.backends
     layers = (backends.cudnn.rnn, backends.cudnn.conv, backends.cuda.matmul, backends.mkldnn.matmul)
     precisions = [layer.fp32_precision for layer in layers]
-    had_cudnn, had_tf32, had_matmul = backends.cudnn.enabled, True, "highest"
+    had_cudnn = backends.cudnn.enabled
     # If the caller has set only the newer switches, the older ones have their defaults.
+    had_tf32 = True
+    had_matmul = "highest"
     with suppress(RuntimeError):
         had_tf32 = backends.cudnn.allow_tf32
     with suppress(RuntimeError):
         had_matmul = torch.get_float32_matmul_precision()
 
     def switch(enabled: bool, tf32: bool, matmul: str, by_layer: list[str]) -> None:
-        backends.cudnn.enabled, backends.cudnn.allow_tf32 = enabled, tf32
+        backends.cudnn.enabled = enabled
+        backends.cudnn.allow_tf32 = tf32
         torch.set_float32_matmul_precision(matmul)
         for layer, precision in zip(layers, by_layer, strict=True):
             layer.fp32_precision = precision
@@ -52,6 +58,11 @@ def has_onednn() -> bool:
     )
 
 
+@cache
+def has_bfloat16() -> bool:
+    return has_onednn() and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+
+
 def suits_onednn(weight: Tensor) -> bool:
     return weight.is_cpu and weight.dtype == torch.float32 and has_onednn()
 
@@ -72,30 +83,20 @@ def fast_linear(
     return lambda x: functional.linear(x, weight, bias)
 
 
-def linear(x: Tensor, weight: Tensor, bias: Tensor | None, least: int = 2**22) -> Tensor:
-    """`functional.linear` with gradients, through oneDNN if it takes `least` products or more.
-
-    oneDNN compiles a kernel for each new shape, so where shapes vary `least` should be high.
-    """
-    if x.numel() * len(weight) < least or x.dtype != weight.dtype or not suits_onednn(weight):
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None, least: int = LEAST_PRODUCTS) -> Tensor:
+    """`functional.linear` with gradients, through oneDNN if it takes `least` products or more."""
+    products = x.numel() * len(weight)
+    if products < least or x.dtype != weight.dtype or not suits_onednn(weight):
         return functional.linear(x, weight, bias)
     flat: Tensor = _Linear.apply(x.reshape(-1, x.shape[-1]), weight, bias)  # type: ignore[no-untyped-call]
     return flat.unflatten(0, x.shape[:-1]) if x.ndim > 1 else flat[0]
 
 
-@contextmanager
-def fast_linears(module: nn.Module) -> Iterator[None]:
-    """For a while, every plain `nn.Linear` in the module goes through `linear`."""
-    layers: list[Any] = [
-        m for m in module.modules() if type(m) is nn.Linear and "forward" not in vars(m)
-    ]
-    for layer in layers:
-        layer.forward = lambda x, layer=layer: linear(x, layer.weight, layer.bias)
-    try:
-        yield
-    finally:
-        for layer in layers:
-            del layer.forward
+def rough_linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """`linear` for an estimate that is noisy anyway: in bfloat16, where the CPU has that."""
+    if not has_bfloat16():
+        return linear(x, weight, bias)
+    return functional.linear(x.bfloat16(), weight.bfloat16(), bias.bfloat16())
 
 
 def _product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -111,14 +112,16 @@ class _Linear(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
-        (x, weight), gradient = context.saved_tensors, gradient.contiguous()
-        bias = gradient.sum(0) if context.needs_input_grad[2] else None
+        x, weight = context.saved_tensors
+        gradient = gradient.contiguous()
+        by_input = _product(gradient, weight.contiguous().T)
+        by_bias = gradient.sum(0) if context.needs_input_grad[2] else None
         # oneDNN copies its first operand if that is transposed, so the narrower one goes first.
-        narrow = x.shape[1] < gradient.shape[1]
-        by_weight = (
-            _product(x.T, gradient.T).T if narrow else _product(gradient.T, x.contiguous().T)
-        )
-        return _product(gradient, weight.contiguous().T), by_weight, bias
+        if x.shape[1] < gradient.shape[1]:
+            by_weight = _product(x.T, gradient.T).T
+        else:
+            by_weight = _product(gradient.T, x.contiguous().T)
+        return by_input, by_weight, by_bias
 
 
 def causal_conv(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
@@ -132,8 +135,10 @@ def causal_conv(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
 def _depthwise(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """With zeros on both sides. As an image with its channels last, `x` needs no copy."""
     channels, size = weight.shape
-    image, kernel = x[:, None].permute(0, 3, 1, 2), weight[:, None, None]
-    return functional.conv2d(image, kernel, bias, 1, (0, size - 1), 1, channels)[:, :, 0].mT
+    image = x[:, None].permute(0, 3, 1, 2)  # [batch, channels, 1, time]
+    kernel = weight[:, None, None]
+    convolved = functional.conv2d(image, kernel, bias, padding=(0, size - 1), groups=channels)
+    return convolved[:, :, 0].mT
 
 
 class _CausalConv(torch.autograd.Function):
@@ -147,7 +152,8 @@ class _CausalConv(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         x, weight = context.saved_tensors
-        time, size = x.shape[1], weight.shape[1]
+        time = x.shape[1]
+        size = weight.shape[1]
         by_input = _depthwise(gradient, weight.flip(1))[:, size - 1 :]
         by_weight = torch.zeros_like(weight)
         for lag in range(min(size, time)):

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from lmbench.errors import PluginError
 from lmbench.neural.declared import carried
+from lmbench.neural.dropout import Dropout
 from lmbench.neural.kernels import causal_conv
 from lmbench.neural.options import StackOptions
 
@@ -17,10 +18,11 @@ class Block(nn.Module):
 
     def __init__(self, options: StackOptions, mixer: nn.Module) -> None:
         super().__init__()
-        width, inner = options.width, options.expansion * options.width
+        width = options.width
+        inner = options.expansion * options.width
         self.norm = nn.LayerNorm(width)
         self.mixer = mixer
-        self.dropout = nn.Dropout(options.dropout)
+        self.dropout = Dropout(options.dropout)
         self.feed_forward = None
         if inner:
             self.feed_forward = nn.Sequential(
@@ -49,7 +51,8 @@ class Stack(nn.Module):
     ) -> None:
         super().__init__()
         if not isinstance(mixers, Iterable):
-            mixers = map(mixers, [options] * options.layers)
+            make_mixer = mixers
+            mixers = (make_mixer(options) for _ in range(options.layers))
         self.blocks = nn.ModuleList(Block(options, mixer) for mixer in mixers)
         self.norm = nn.LayerNorm(options.width)
 
@@ -61,7 +64,8 @@ class Stack(nn.Module):
 
     def carries(self, words: int) -> int | None:
         sizes = [carried(block.get_submodule("mixer"), words) for block in self.blocks]
-        return None if None in sizes else sum(filter(None, sizes))
+        known = [size for size in sizes if size is not None]
+        return sum(known) if len(known) == len(sizes) else None
 
 
 class CausalConv(nn.Module):
@@ -72,7 +76,8 @@ class CausalConv(nn.Module):
 
     def __init__(self, channels: int, size: int) -> None:
         super().__init__()
-        self.channels, self.size = channels, size
+        self.channels = channels
+        self.size = size
         if size:
             bound = size**-0.5
             self.weight = nn.Parameter(torch.empty(channels, size).uniform_(-bound, bound))

@@ -1,19 +1,21 @@
 """The loss of a batch: the full softmax, or a sample of it where that is too slow."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from lmbench.neural.batches import Batch
-from lmbench.neural.kernels import linear
+from lmbench.neural.kernels import rough_linear
 from lmbench.neural.network import Network
-from lmbench.text import Floats
+from lmbench.text import Floats, Ints
 
 SAMPLE = 1024
 """Words drawn for each update, besides those in the batch."""
+SHAPE_STEP = 64
+"""Sizes are rounded up to a multiple of this, as oneDNN compiles and keeps a kernel for each."""
+NEVER = 10_000
+"""Taken from the logit of a word that is only padding."""
 
 
 def full_loss(
@@ -25,9 +27,8 @@ def full_loss(
 
 
 def batch_loss(network: Network, batch: Batch) -> Tensor:
-    return full_loss(
-        network, *(torch.as_tensor(part, device=network.bias.device) for part in batch)
-    )
+    tensors = (torch.as_tensor(array, device=network.bias.device) for array in batch)
+    return full_loss(network, *tensors)
 
 
 class Likelihood(nn.Module):
@@ -35,13 +36,13 @@ class Likelihood(nn.Module):
 
     def __init__(self, network: Network, batch: Batch) -> None:
         super().__init__()
-        self.network, self.batch = network, batch
+        self.network = network
+        self.batch = batch
 
     def forward(self) -> Tensor:
         return -batch_loss(self.network, self.batch)
 
 
-@dataclass(frozen=True, eq=False)
 class SampledSoftmax:
     """A softmax over the batch's own labels and a sample of other words (Jean et al. 2015).
 
@@ -49,23 +50,36 @@ class SampledSoftmax:
     aims at the full softmax, which is what scores are taken from.
     """
 
-    counts: Floats
-    """How often each word is expected as a label."""
-    rng: np.random.Generator
+    def __init__(self, counts: Floats, rng: np.random.Generator) -> None:
+        """`counts` says how often each word is expected as a label."""
+        self.rng = rng
+        self.shares = counts / counts.sum()
+        flattened = np.sqrt(counts + 1)
+        self.chance_drawn = np.minimum(SAMPLE * flattened / flattened.sum(), 1)
 
     def loss(self, network: Network, batch: Batch) -> Tensor:
-        shares, flat = self.counts / self.counts.sum(), np.sqrt(self.counts + 1)
-        drawn = np.minimum(SAMPLE * flat / flat.sum(), 1)
-        included = self.rng.random(len(drawn)) < drawn
-        included[batch.labels] = True
-        words = np.flatnonzero(included)
-        chance = 1 - (1 - drawn[words]) * np.exp(-len(batch.labels) * shares[words])
-        index, correction = torch.as_tensor(words), torch.as_tensor(np.log(chance)).float()
-        logits = linear(
-            network(*map(torch.as_tensor, batch[:3])),
-            network.output.index_select(0, index),
-            network.bias[index] - correction,
-            least=2**26,
-        )
-        labels = torch.as_tensor(np.searchsorted(words, batch.labels))
-        return functional.cross_entropy(logits, labels, reduction="sum")
+        words, log_chances = self._sample(batch.labels)
+        labels = _padded(np.searchsorted(words, batch.labels), fill=-1)
+        places = _padded(batch.places, fill=0)
+        index = _padded(words, fill=0)
+        corrections = _padded(log_chances, fill=NEVER).float()
+
+        # Sparse look-ups spare the backward pass a matrix of zeros for each.
+        x = network.embed(torch.as_tensor(batch.ids), sparse=True)
+        states = network.read(x, torch.as_tensor(batch.sources), places)
+        weights = functional.embedding(index, network.output, sparse=True)
+        logits = rough_linear(states, weights, network.bias[index] - corrections)
+        return functional.cross_entropy(logits, labels, reduction="sum", ignore_index=-1)
+
+    def _sample(self, labels: Ints) -> tuple[Ints, Floats]:
+        """The words of one softmax, and the log of the chance that each had to be among them."""
+        is_included = self.rng.random(len(self.shares)) < self.chance_drawn
+        is_included[labels] = True
+        words = np.flatnonzero(is_included)
+        chance_no_label = np.exp(-len(labels) * self.shares[words])
+        return words, np.log(1 - (1 - self.chance_drawn[words]) * chance_no_label)
+
+
+def _padded(values: Ints | Floats, fill: int) -> Tensor:
+    padding = -len(values) % SHAPE_STEP
+    return torch.as_tensor(np.pad(values, (0, padding), constant_values=fill))

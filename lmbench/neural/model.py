@@ -18,7 +18,7 @@ from lmbench.api import (
     State,
 )
 from lmbench.api.options import option_values
-from lmbench.neural.batches import Pieces
+from lmbench.neural.batches import Segments
 from lmbench.neural.declared import carried
 from lmbench.neural.kernels import exact
 from lmbench.neural.losses import Likelihood
@@ -85,14 +85,13 @@ class NeuralModel:
 
     def gradients(self, right: Requests, wrong: Requests) -> Floats:
         device = self.network.bias.device
-        ids, others = (
-            torch.as_tensor(self.vocabulary.encode(requests.texts).padded(), device=device)
-            for requests in (right, wrong)
-        )
+        ids = torch.as_tensor(self.vocabulary.encode(right.texts).padded(), device=device)
+        others = torch.as_tensor(self.vocabulary.encode(wrong.texts).padded(), device=device)
         if self.limit is not None and self.window is None and ids.shape[1] > self.limit:
             raise NotApplicableError(f"the contexts are longer than its {self.limit} positions")
+        rows, length = ids.shape
         start = torch.full_like(ids[:, :1], Vocabulary.END_ID)
-        last = torch.arange(1, len(ids) + 1, device=device) * ids.shape[1] - 1
+        last = torch.arange(rows, device=device) * length + length - 1
         sources = torch.as_tensor(self._sources(right), device=device)
         # cuDNN differentiates a recurrent layer only in training mode.
         with exact(cudnn=False), torch.enable_grad():
@@ -108,8 +107,13 @@ class NeuralModel:
         labels = np.full_like(ids.values, -1)
         labels[requests.targets] = ids.values[requests.targets]
         rows = Rows(requests.texts, labels, requests.sources)
-        pieces = Pieces.of(rows, self.vocabulary, self.limit, self.network.needs_source)
-        return Likelihood(self.network, next(pieces.batches([np.arange(len(pieces))])))
+        segments = Segments.of(rows, self.vocabulary, self.limit, self.network.needs_source)
+        [batch] = segments.batches([np.arange(len(segments))])
+        return Likelihood(self.network, batch)
+
+    def segments(self, rows: Rows) -> Segments:
+        """The rows as it trains on them."""
+        return Segments.of(rows, self.vocabulary, self.options.context, self.network.needs_source)
 
     def vectors(self, words: Sequence[str]) -> Floats:
         ids = self.vocabulary.ids(words)

@@ -1,5 +1,7 @@
 """AdamW with clipped gradients."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
@@ -16,42 +18,50 @@ class Optimiser:
 
     def __init__(self, module: nn.Module, decay: float) -> None:
         self.parameters = [p for p in module.parameters() if p.requires_grad]
-        self.decay = decay
         exempt = undecayed(module)
-        self.decays = [p.ndim > 1 and p not in exempt for p in self.parameters]
-        self.means = [torch.zeros_like(p) for p in self.parameters]
-        self.squares = [torch.zeros_like(p) for p in self.parameters]
-        self.steps = [torch.zeros((), device=p.device) for p in self.parameters]
+        matrices = [p for p in self.parameters if p.ndim > 1 and p not in exempt]
+        others = [p for p in self.parameters if p.ndim <= 1 or p in exempt]
+        self.groups = [_Group(matrices, decay), _Group(others, 0.0)]
 
     def step(self, loss: Tensor, rate: float | Tensor) -> None:
         found = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
-        gradients = [gradient.contiguous() for gradient in found]
-        norm = nn.utils.get_total_norm(gradients, foreach=loss.device.type != "mps")
-        excess = (norm / MAX_NORM).clamp(min=1).float()
-        scales_itself = loss.device.type in SCALING_DEVICES
-        if not scales_itself:
-            gradients = [gradient / excess for gradient in gradients]
-        for decay, wanted in (self.decay, True), (0.0, False):
-            group = [n for n, decays in enumerate(self.decays) if decays == wanted]
-            parameters, grads, means, squares, steps = (
-                [tensors[n] for n in group]
-                for tensors in (self.parameters, gradients, self.means, self.squares, self.steps)
-            )
-            with torch.no_grad():
-                adamw(
-                    parameters,
-                    grads,
-                    means,
-                    squares,
-                    [],
-                    steps,
-                    fused=True,
-                    grad_scale=excess if scales_itself else None,
-                    amsgrad=False,
-                    beta1=0.9,
-                    beta2=0.98,
-                    lr=rate,
-                    weight_decay=decay,
-                    eps=1e-8,
-                    maximize=False,
-                )
+        gradients = [gradient.to_dense().contiguous() for gradient in found]
+        with torch.no_grad():
+            norm = nn.utils.get_total_norm(gradients, foreach=loss.device.type != "mps")
+            excess = (norm / MAX_NORM).clamp(min=1).float()
+            divisor = excess if loss.device.type in SCALING_DEVICES else None
+            if divisor is None:
+                gradients = [gradient / excess for gradient in gradients]
+            by_parameter = dict(zip(map(id, self.parameters), gradients, strict=True))
+            for group in self.groups:
+                group.update([by_parameter[id(p)] for p in group.parameters], rate, divisor)
+
+
+class _Group:
+    """Parameters with one weight decay, and their running moments."""
+
+    def __init__(self, parameters: Sequence[Tensor], decay: float) -> None:
+        self.parameters = list(parameters)
+        self.decay = decay
+        self.means = [torch.zeros_like(p) for p in parameters]
+        self.squares = [torch.zeros_like(p) for p in parameters]
+        self.steps = [torch.zeros((), device=p.device) for p in parameters]
+
+    def update(self, gradients: list[Tensor], rate: float | Tensor, divisor: Tensor | None) -> None:
+        adamw(
+            self.parameters,
+            gradients,
+            exp_avgs=self.means,
+            exp_avg_sqs=self.squares,
+            max_exp_avg_sqs=[],
+            state_steps=self.steps,
+            fused=True,
+            grad_scale=divisor,
+            amsgrad=False,
+            beta1=0.9,
+            beta2=0.98,
+            lr=rate,
+            weight_decay=self.decay,
+            eps=1e-8,
+            maximize=False,
+        )

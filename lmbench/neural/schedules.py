@@ -12,7 +12,8 @@ def schedule_for(
 ) -> "Budgeted | UntilFlat":
     if steps is None:
         return UntilFlat(steps_a_pass)
-    return Budgeted(steps, min(math.ceil(steps / STEPS_A_CHECK), CHECKS) if real_text else CHECKS)
+    checks = min(math.ceil(steps / STEPS_A_CHECK), CHECKS) if real_text else CHECKS
+    return Budgeted(steps, checks)
 
 
 @dataclass
@@ -23,10 +24,13 @@ class Budgeted:
     checks: int
 
     def factor(self, step: int) -> float:
-        return min(step / (0.05 * self.total), 1, (self.total + 1 - step) / (0.4 * self.total))
+        rising = step / (0.05 * self.total)
+        falling = (self.total + 1 - step) / (0.4 * self.total)
+        return min(rising, 1, falling)
 
     def checks_at(self, step: int) -> bool:
-        return step * self.checks // self.total > (step - 1) * self.checks // self.total
+        due_before = (step - 1) * self.checks // self.total
+        return step * self.checks // self.total > due_before
 
     def goes_on(self, step: int, gain: float) -> bool:
         return step < self.total
@@ -40,14 +44,18 @@ class UntilFlat:
     total: None = None
     drops: int = 0
 
-    WARM_UP, LITTLE, DROP = 50, 0.01, 0.3
+    WARM_UP, LONGEST_PASS = 50, 2000
+    LITTLE = 0.01
+    """A gain in development loss, in nats a word."""
+    DROP, MOST_DROPS = 0.3, 3
 
     def factor(self, step: int) -> float:
         return min(step / self.WARM_UP, 1) * math.pow(self.DROP, self.drops)
 
     def checks_at(self, step: int) -> bool:
-        return step % min(max(self.steps_a_pass, self.WARM_UP), 2000) == 0
+        return step % min(max(self.steps_a_pass, self.WARM_UP), self.LONGEST_PASS) == 0
 
     def goes_on(self, step: int, gain: float) -> bool:
-        self.drops += gain < self.LITTLE
-        return self.drops < 3
+        if gain < self.LITTLE:
+            self.drops += 1
+        return self.drops < self.MOST_DROPS

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from lmbench.neural.fast import fast_layers
 from lmbench.neural.kernels import exact, fast_linear
 from lmbench.neural.network import Network
 from lmbench.progress import track
@@ -28,31 +29,43 @@ def score_windows(
     """Each measure for each word, at its place in the windows."""
     device = network.bias.device
     # The source length leads each row, as rows that are split elsewhere share nothing.
-    tree = PrefixTree.of(windows.rows.prepend(sources))
-    node = tree.nodes[windows.wanted + windows.rows.rows[windows.wanted] + 1]
-    rows, wanted = tree.rows, Places.of(tree.rows, node)
-    used = np.flatnonzero(wanted.by_row.lengths)
-    batches = [used[b] for b in batches_by_length(rows.lengths[used], BATCH_WORDS[device.type])]
+    led_rows = windows.rows.prepend(sources)
+    row_ids = windows.rows.rows[windows.wanted]
+    leaders_before = row_ids + 1
+    tree = PrefixTree.of(led_rows)
+    targets = Places.of(tree.rows, tree.nodes[windows.wanted + leaders_before])
 
+    needed_rows = np.flatnonzero(targets.by_row.lengths)
+    by_length = batches_by_length(tree.rows.lengths[needed_rows], BATCH_WORDS[device.type])
+    batches = [needed_rows[batch] for batch in by_length]
     results = np.zeros((len(measures), len(words)))
-    with exact(), torch.no_grad():
+    with exact(), torch.no_grad(), fast_layers(network):
         network.eval()
         logits_of = fast_linear(network.output, network.bias)
-        step = max(BATCH_LOGITS[device.type] // len(network.bias), 1)
+        states_at_once = max(BATCH_LOGITS[device.type] // len(network.bias), 1)
         for batch in track(batches, "scoring", len(batches)):
-            ids = torch.as_tensor(rows.take(batch).padded(), device=device)
-            numbers, cells, state = wanted.within(batch, ids.shape[1])
-            places = cells - cells // ids.shape[1] - 1  # Without the leading column.
-            states = network(ids[:, 1:], ids[:, 0], torch.as_tensor(places, device=device))
-            for first in range(0, len(cells), step):
-                part = slice(*np.searchsorted(state, [first, first + step]))
-                chosen = numbers[part]
-                logprobs = logits_of(states[first : first + step]).log_softmax(-1)
-                at = torch.as_tensor(state[part] - first, device=device)
-                word = torch.as_tensor(words[chosen], device=device)
+            led_ids = torch.as_tensor(tree.rows.take(batch).padded(), device=device)
+            numbers, cells, state_of = targets.within(batch, width=led_ids.shape[1])
+            states = _states(network, led_ids, cells)
+            for first in range(0, len(states), states_at_once):
+                last = first + states_at_once
+                logprobs = logits_of(states[first:last]).log_softmax(-1)
+                here = slice(*np.searchsorted(state_of, [first, last]))
+                at = torch.as_tensor(state_of[here] - first, device=device)
+                word = torch.as_tensor(words[numbers[here]], device=device)
                 found = [measure(logprobs, at, word) for measure in measures.values()]
-                results[:, chosen] = torch.stack(found).cpu().numpy()
+                results[:, numbers[here]] = torch.stack(found).cpu().numpy()
     return dict(zip(measures, results, strict=True))
+
+
+def _states(network: Network, led_ids: Tensor, cells: Ints) -> Tensor:
+    """The states at these cells of a batch whose first column holds the source lengths."""
+    sources = led_ids[:, 0]
+    ids = led_ids[:, 1:]
+    rows, columns = np.divmod(cells, led_ids.shape[1])
+    places = rows * ids.shape[1] + columns - 1
+    states: Tensor = network(ids, sources, torch.as_tensor(places, device=ids.device))
+    return states
 
 
 def top_among(candidates: Ints | None = None) -> Measure:

@@ -13,7 +13,8 @@ MOST_APART = 1.5
 def nearest_width(wanted: int, widths: Iterable[int], parameters_at: Callable[[int], int]) -> int:
     """`widths` rise. Each one tried is twice the last, so nothing far too large is built."""
     size = cache(parameters_at)
-    candidates, tried = [], 0
+    candidates = []
+    tried = 0
     for width in widths:
         candidates.append(width)
         if width >= 2 * tried:

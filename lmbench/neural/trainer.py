@@ -4,17 +4,19 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from lmbench.api import Rows, Training, track
 from lmbench.errors import PluginError
-from lmbench.neural.batches import Batch, Pieces
+from lmbench.neural.batches import Batch, Segments
+from lmbench.neural.fast import fast_layers
 from lmbench.neural.graphs import GraphedStep
-from lmbench.neural.kernels import fast_linears, suits_onednn
+from lmbench.neural.kernels import fast_linear, suits_onednn
 from lmbench.neural.losses import SAMPLE, SampledSoftmax, batch_loss, full_loss
 from lmbench.neural.model import NeuralModel
 from lmbench.neural.network import Network
@@ -25,6 +27,11 @@ from lmbench.text import Floats, Ints, Vocabulary, batches_by_length
 
 Step = Callable[[Batch, float], None]
 """One update, from a batch and a learning rate."""
+
+POOL_ON_PROBES, POOL_ON_TEXT = 4, 16
+"""Batches whose rows are sorted by length together. On a probe, length is difficulty."""
+LARGEST_KEPT_BLOCK = 31 * 2**20
+"""Bytes. glibc raises its threshold no further than 32 MB."""
 
 
 @contextmanager
@@ -42,45 +49,24 @@ def seeded(seed: int, device: str) -> Iterator[None]:
 
 
 def train(model: NeuralModel, training: Training) -> NeuralModel:
-    network, options = model.network.to(training.device), model.options
-    first = training.rows.first_block
-    sources = first.sources if network.needs_source else None
-    model.longest = first.longest if sources is None else int(sources.max())
+    network = model.network.to(training.device)
+    options = model.options
+    first_block = training.rows.first_block
+    sources = first_block.sources if network.needs_source else None
+    model.longest = first_block.longest if sources is None else int(sources.max())
     if options.steps == 0:
         return model
 
-    def pieces_of(rows: Rows) -> Pieces:
-        return Pieces.of(rows, model.vocabulary, options.context, network.needs_source)
-
+    _keep_freed_memory()
     fit_rows, dev_rows = training.held_out()
-    fit, dev = pieces_of(fit_rows.first_block), pieces_of(dev_rows)
-    counts = np.bincount(fit.labels[fit.labels >= 0], minlength=len(model.vocabulary))
-    rates = np.zeros(len(counts)) if training.budget else unknown_rates(counts)
-    expected = counts * (1 - rates)
-    expected[Vocabulary.UNKNOWN_ID] += counts @ rates
-    with torch.no_grad():  # Start from the unigram model.
-        network.bias.copy_(torch.as_tensor(np.log((expected + 1) / (expected + 1).mean())))
-
-    rng = np.random.default_rng(training.seed)
-    steps_a_pass = math.ceil(len(fit) / options.batch)
-    schedule = schedule_for(options.steps, steps_a_pass, real_text=training.budget is None)
-    optimiser = Optimiser(network, options.decay)
-    step_for = partial(_step, model, optimiser, expected, counts.sum() / steps_a_pass, rng)
-    first_step = step_for(fit)
-
-    def batches() -> Iterator[tuple[Step, Batch]]:
-        """Pass after pass. Each later block gets its own step, as a graph has fixed shapes."""
-        while True:
-            later = map(pieces_of, islice(fit_rows.blocks(), 1, None))
-            for block in chain([fit], later):
-                take_step = first_step if block is fit else step_for(block)
-                for batch in block.with_unknowns(rates, rng).shuffled(options.batch, rng):
-                    yield take_step, batch
-
-    best, kept = math.inf, {}
-    with fast_linears(network.train()):
-        for step, (take_step, batch) in enumerate(track(batches(), "training", schedule.total), 1):
-            take_step(batch, options.lr * schedule.factor(step))
+    updates = _Updates(model, fit_rows, training)
+    dev = model.segments(dev_rows)
+    schedule = schedule_for(options.steps, updates.steps_a_pass, real_text=training.budget is None)
+    best_loss = math.inf
+    best_weights = {}
+    with fast_layers(network.train()):
+        for step, update in enumerate(track(updates, "training", schedule.total), 1):
+            update(options.lr * schedule.factor(step))
             if not schedule.checks_at(step):
                 continue
             loss = _development_loss(network, dev)
@@ -89,44 +75,96 @@ def train(model: NeuralModel, training: Training) -> NeuralModel:
                     f"training diverged: the loss is {loss} at step {step}; try a lower lr"
                 )
             model.curve.append((step, loss))
-            gain = best - loss
+            gain = best_loss - loss
             if gain > 0:
-                best = loss
-                kept = {name: value.clone() for name, value in network.state_dict().items()}
+                best_loss = loss
+                best_weights = _copy_of_weights(network)
             if not schedule.goes_on(step, gain):
                 break
-    network.load_state_dict(kept)
+    network.load_state_dict(best_weights)
     model.steps = step
-    model.details["cuda_graph"] = getattr(first_step, "graph", None) is not None
+    model.details |= updates.details
     return model
 
 
-def _step(
-    model: NeuralModel,
-    optimiser: Optimiser,
-    counts: Floats,
-    usual_labels: float,
-    rng: np.random.Generator,
-    fit: Pieces,
-) -> Step:
-    """The fastest way to make one update on this device.
+def _copy_of_weights(network: Network) -> dict[str, Tensor]:
+    return {name: value.clone() for name, value in network.state_dict().items()}
 
-    Losses are divided by the usual number of labels, so that words count alike in every batch.
+
+def _keep_freed_memory() -> None:
+    """glibc hands freed blocks back to the system, unless it has seen a larger one freed.
+
+    Each step would then fault its pages in again, which takes up to a quarter of its time.
     """
-    network = model.network
-    sampled = network.bias.is_cpu and len(counts) > 4 * SAMPLE
-    model.details["softmax"] = "sampled" if sampled else "full"
-    model.details["kernels"] = "onednn" if suits_onednn(network.bias) else "torch"
-    if network.bias.is_cuda:
+    np.empty(LARGEST_KEPT_BLOCK, np.uint8)
 
-        def update(
-            ids: Tensor, sources: Tensor, places: Tensor, labels: Tensor, rate: Tensor
-        ) -> None:
-            optimiser.step(full_loss(network, ids, sources, places, labels) / usual_labels, rate)
 
-        return GraphedStep(update, network, fit, model.options.batch)
-    loss = SampledSoftmax(counts, rng).loss if sampled else batch_loss
-    return lambda batch, rate: optimiser.step(loss(network, batch) / usual_labels, rate)
+class _Updates:
+    """An endless series of updates, each of which is called with its learning rate."""
+
+    def __init__(self, model: NeuralModel, rows: Rows, training: Training) -> None:
+        self.model = model
+        self.rows = rows
+        self.pool = POOL_ON_PROBES if training.budget else POOL_ON_TEXT
+        self.rng = np.random.default_rng(training.seed)
+        self.optimiser = Optimiser(model.network, model.options.decay)
+        self.first_block = model.segments(rows.first_block)
+        self.steps_a_pass = math.ceil(len(self.first_block) / model.options.batch)
+
+        labels = self.first_block.labels
+        counts = np.bincount(labels[labels >= 0], minlength=len(model.vocabulary))
+        # Losses are divided by this, so that words count alike in every batch.
+        self.usual_labels = counts.sum() / self.steps_a_pass
+        self.unknown_rates = np.zeros(len(counts)) if training.budget else unknown_rates(counts)
+        expected = counts * (1 - self.unknown_rates)
+        expected[Vocabulary.UNKNOWN_ID] += counts @ self.unknown_rates
+        _start_as_unigram(model.network, expected)
+
+        self.is_sampled = model.network.bias.is_cpu and len(counts) > 4 * SAMPLE
+        self.loss = SampledSoftmax(expected, self.rng).loss if self.is_sampled else batch_loss
+        self.first_step = self._step_for(self.first_block)
+
+    def __iter__(self) -> Iterator[Callable[[float], None]]:
+        while True:
+            yield from self._one_pass(self.first_block, self.first_step)
+            for rows in islice(self.rows.blocks(), 1, None):
+                block = self.model.segments(rows)
+                yield from self._one_pass(block, self._step_for(block))
+
+    @property
+    def details(self) -> dict[str, object]:
+        is_graphed = isinstance(self.first_step, GraphedStep) and self.first_step.graph is not None
+        return {
+            "softmax": "sampled" if self.is_sampled else "full",
+            "kernels": "onednn" if suits_onednn(self.model.network.bias) else "torch",
+            "cuda_graph": is_graphed,
+        }
+
+    def _one_pass(self, block: Segments, step: Step) -> Iterator[Callable[[float], None]]:
+        block = block.with_unknowns(self.unknown_rates, self.rng)
+        for batch in block.shuffled(self.model.options.batch, self.pool, self.rng):
+            yield partial(step, batch)
+
+    def _step_for(self, block: Segments) -> Step:
+        """A CUDA graph has fixed shapes, so on a GPU each block needs its own."""
+        if not self.model.network.bias.is_cuda:
+            return self._eager_step
+        return GraphedStep(self._graphed_step, self.model.network, block, self.model.options.batch)
+
+    def _eager_step(self, batch: Batch, rate: float) -> None:
+        self.optimiser.step(self.loss(self.model.network, batch) / self.usual_labels, rate)
+
+    def _graphed_step(
+        self, ids: Tensor, sources: Tensor, places: Tensor, labels: Tensor, rate: Tensor
+    ) -> None:
+        loss = full_loss(self.model.network, ids, sources, places, labels)
+        self.optimiser.step(loss / self.usual_labels, rate)
+
+
+@torch.no_grad()
+def _start_as_unigram(network: Network, counts: Floats) -> None:
+    smoothed = counts + 1
+    network.bias.copy_(torch.as_tensor(np.log(smoothed / smoothed.mean())))
 
 
 def unknown_rates(counts: Ints) -> Floats:
@@ -135,19 +173,28 @@ def unknown_rates(counts: Ints) -> Floats:
     This is absolute discounting: every word gives up the same part of one occurrence, so the
     unknown word gets the probability that new words have, and no word leaves the vocabulary.
     """
-    once, twice = (counts == 1).sum(), (counts == 2).sum()
-    rates: Floats = min(once / (once + 2 * twice + 1), 0.75) / np.maximum(counts, 1)
+    once = (counts == 1).sum()
+    twice = (counts == 2).sum()
+    discount = min(once / (once + 2 * twice + 1), 0.75)
+    rates: Floats = discount / np.maximum(counts, 1)
     rates[Vocabulary.END_ID] = 0
     return rates
 
 
 @torch.no_grad()
-def _development_loss(network: Network, dev: Pieces) -> float:
-    kind = network.bias.device.type
-    budget = min(BATCH_WORDS[kind], 4 * BATCH_LOGITS[kind] // len(network.bias))
+def _development_loss(network: Network, dev: Segments) -> float:
+    device = network.bias.device
+    rows_at_once = max(2 * BATCH_LOGITS[device.type] // len(network.bias), 1)
+    logits_of = fast_linear(network.output, network.bias)
+    total = torch.zeros((), device=device)
     network.eval()
-    total = sum(
-        batch_loss(network, batch) for batch in dev.batches(batches_by_length(dev.lengths, budget))
-    )
+    for batch in dev.batches(batches_by_length(dev.lengths, BATCH_WORDS[device.type])):
+        ids, sources, places, labels = (torch.as_tensor(array, device=device) for array in batch)
+        states = network(ids, sources, places)
+        for first in range(0, len(labels), rows_at_once):
+            part = slice(first, first + rows_at_once)
+            total += functional.cross_entropy(
+                logits_of(states[part]), labels[part], reduction="sum"
+            )
     network.train()
     return float(total) / int((dev.labels >= 0).sum())

@@ -64,7 +64,8 @@ def ladder_episode(
 
     def is_seen(ladder: Ladder, at: int) -> bool:
         guard = _guard(ladder.test_rows(trial_rng, at, options.rows))
-        found = sum(guard.leaked(row) is not None for row in trial) > MOST_LEAKS * TRIAL_ROWS
+        leaks = sum(guard.leaked(row) is not None for row in trial)
+        found = leaks > MOST_LEAKS * TRIAL_ROWS
         if found and at > ladder.trained and not ladder.last_only:
             raise InputError(
                 f"at {ladder.name} {at}, training rows share the words before a test row's first "

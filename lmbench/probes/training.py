@@ -44,9 +44,12 @@ class LeakGuard:
     def __init__(self, prompts: Iterable[Words]) -> None:
         self.prompts = set(prompts)
         self.lengths = sorted(set(map(len, self.prompts)))
+        self.openings = {prompt[: self.lengths[0]] for prompt in self.prompts}
 
     def leaked(self, row: Words) -> Words | None:
         """The prompt that this row opens with, if any."""
+        if not self.lengths or row[: self.lengths[0]] not in self.openings:
+            return None
         for length in self.lengths:
             if length > len(row):
                 break
@@ -75,16 +78,8 @@ def _words(example: Example | Labelled) -> Words:
 
 def in_blocks(draw: Callable[[int, int], Rows], budget: Budget, length: float) -> Rows:
     """Fresh rows for each step. `draw(number, size)` gives a block of rows of about this length."""
-    total = budget.steps * budget.batch
     steps_a_block = max(int(BLOCK_WORDS / (length * budget.batch)), 1)
-    size = min(steps_a_block * budget.batch, total)
-
-    def later() -> Iterator[Rows]:
-        for number, done in enumerate(range(size, total, size), 1):
-            yield draw(number, min(size, total - done))
-
-    first = draw(0, size)
-    return first if size == total else RowStream(first, later, total)
+    return RowStream(draw, budget.steps * budget.batch, steps_a_block * budget.batch)
 
 
 def episode(
@@ -119,12 +114,16 @@ def guarded_episode(
     setting: Setting,
 ) -> Episode:
     """The development rows and the first block share a generator. Each later block has its own."""
-    opening = guard.stream(draw, setting.random("rows"))
-    dev = pack(list(islice(opening, DEV_ROWS)))
+
+    def examples(stream: str, first: int, count: int) -> Rows:
+        drawn = guard.stream(draw, setting.random(stream))
+        return pack(list(islice(drawn, first, first + count)))
 
     def block(number: int, size: int) -> Rows:
-        examples = guard.stream(draw, setting.random(f"rows {number}")) if number else opening
-        return pack(list(islice(examples, size)))
+        if number == 0:
+            return examples("rows", DEV_ROWS, size)
+        return examples(f"rows {number}", 0, size)
 
+    dev = examples("rows", 0, DEV_ROWS)
     train = in_blocks(block, budget, dev.texts.ids.lengths.mean())
     return Episode(items, train, dev, budget)

@@ -48,9 +48,10 @@ def by_requests(
     logprobs, top = np.empty(len(places)), np.empty(len(places))
     windowed = np.zeros(len(rows), bool)
     width = targets.shape[1]
-    batches = 1 + int(context_lengths.sum() + len(places)) * width // WORDS_AT_ONCE
+    words_in_all = int(context_lengths.sum() + len(places)) * width
+    batches = 1 + words_in_all // WORDS_AT_ONCE
     for batch in np.array_split(np.arange(len(places)), min(batches, len(places))):
-        each = np.repeat(batch, width)
+        each = np.repeat(batch, width)  # For each request, the number of its label.
         lengths = context_lengths[each]
         texts = _ending_in(ids.cut(places[each] - lengths, lengths + 1), targets[batch], lexicon)
         requests = Requests(
@@ -70,7 +71,8 @@ def by_requests(
             raise NotApplicableError("the model does not report its top choices")
         else:
             top[batch] = scores.top
-        windowed[owners[each[too_long(requests, scores)]]] = True
+        labels_too_far = each[too_long(requests, scores)]
+        windowed[owners[labels_too_far]] = True
     return Scores(logprobs, top, windowed)
 
 

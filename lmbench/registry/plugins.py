@@ -76,13 +76,13 @@ class Registry:
         """The code behind a model or task, wrappers included. None stands for a loose object."""
         _, owner = self.find(kind, name.lower())
         is_composite = owner in self._composites.values()
-        return [
-            self._sources[label]
-            for label, plugin in self._manager.list_name_plugin()
-            if plugin is owner
-            or (is_composite and getattr(plugin, "mixer", None))
-            or any(i.wrapper or i.hookwrapper for i in self._hooks_of(plugin).values())
-        ]
+        sources = []
+        for label, plugin in self._manager.list_name_plugin():
+            may_be_part = is_composite and getattr(plugin, "mixer", None)
+            wraps = any(map(_is_wrapper, self._hooks_of(plugin).values()))
+            if plugin is owner or may_be_part or wraps:
+                sources.append(self._sources[label])
+        return sources
 
     def implements(self, family: str, hook: str) -> bool:
         _, plugin = self.find("model", family)
@@ -94,7 +94,7 @@ class Registry:
         others = [
             impl.plugin
             for impl in getattr(self._manager.hook, hook).get_hookimpls()
-            if impl.plugin is not plugin and not (impl.wrapper or impl.hookwrapper)
+            if impl.plugin is not plugin and not _is_wrapper(impl)
         ]
         return self._manager.subset_hook_caller(hook, others)(**arguments)
 
@@ -106,9 +106,8 @@ class Registry:
         name = str(plugin) if isinstance(plugin, str | Path) else repr(plugin)
         try:
             loaded = _load_file(Path(plugin)) if isinstance(plugin, str | Path) else plugin
-            self._add(
-                loaded, name, _source(loaded.__name__) if isinstance(loaded, ModuleType) else None
-            )
+            source = _source(loaded.__name__) if isinstance(loaded, ModuleType) else None
+            self._add(loaded, name, source)
         except InputError:
             raise
         except (Exception, SystemExit) as error:
@@ -169,12 +168,11 @@ class Registry:
         for name, impl in impls.items():
             if impl.kwargnames:
                 raise PluginError(f"{name} must not give {impl.kwargnames[0]} a default")
-        offers: list[tuple[str, Any]] = [
-            (kind, spec)
-            for kind in ("model", "task")
-            if (listing := impls.get(f"lmbench_{kind}s")) and not listing.wrapper
-            for spec in listing.function()  # type: ignore[attr-defined]
-        ]
+        offers: list[tuple[str, Any]] = []
+        for kind in "model", "task":
+            listing: Any = impls.get(f"lmbench_{kind}s")
+            if listing and not listing.wrapper:
+                offers += [(kind, spec) for spec in listing.function()]
         for kind, spec in offers:
             if not isinstance(spec, ModelSpec if kind == "model" else TaskSpec):
                 raise PluginError(f"lmbench_{kind}s returned {spec!r}, which is not a {kind} spec")
@@ -183,10 +181,17 @@ class Registry:
         return offers
 
 
+def _is_wrapper(impl: pluggy.HookImpl) -> bool:
+    return impl.wrapper or impl.hookwrapper
+
+
 def _source(module: str) -> Path | None:
     """The folder of a module's top-level package, or its own file."""
     file = getattr(sys.modules.get(module.partition(".")[0]), "__file__", None)
-    return file and (Path(file).parent if Path(file).stem == "__init__" else Path(file))
+    if file is None:
+        return None
+    path = Path(file)
+    return path.parent if path.stem == "__init__" else path
 
 
 def _load_file(path: Path) -> ModuleType:

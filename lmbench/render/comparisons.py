@@ -6,7 +6,7 @@ from dataclasses import astuple
 from lmbench.comparison import Comparison, Difference, Finding
 from lmbench.files import to_json
 from lmbench.render.formats import Cell, Table, render
-from lmbench.render.runs import figure
+from lmbench.render.runs import format_value
 from lmbench.render.sizes import COLUMNS, TITLES, size_cells, size_in_words
 from lmbench.results import Size
 from lmbench.settings import Format
@@ -19,11 +19,16 @@ def format_comparison(comparison: Comparison, style: Format = "table") -> str:
     findings = comparison.findings
     if style == "csv":
         return render([_regressions(findings, for_programs=True)], style)
-    rows = [[f.model, f.task, _result(f), f.undecided or f.method, _unseen(f)] for f in findings]
+    rows = list(map(_verdict, findings))
     header = ["model", "task", "result", "method", "drops that could pass unseen"]
     title = "no regression" if comparison.passed else "REGRESSION"
     tables = [Table(title, header, rows), _regressions(findings), _models(findings)]
     return render([table for table in tables if table.rows], style)
+
+
+def _verdict(finding: Finding) -> list[Cell]:
+    method = finding.undecided or finding.method
+    return [finding.model, finding.task, _result(finding), method, _unseen(finding)]
 
 
 def _result(finding: Finding) -> str:
@@ -39,12 +44,15 @@ def _regressions(findings: Sequence[Finding], *, for_programs: bool = False) -> 
             [
                 drop.slice or "all",
                 drop.metric if for_programs else drop.declared.title,
-                *(figure(x, drop.declared) for x in (drop.base, drop.new, drop.new - drop.base)),
+                *(
+                    format_value(x, drop.declared)
+                    for x in (drop.base, drop.new, drop.new - drop.base)
+                ),
                 f"{drop.p:.2g}",
             ]
             for drop in finding.drops
         ]
-        own += [[*[""] * 5, fault] for fault in finding.faults]
+        own += [["", "", "", "", "", fault] for fault in finding.faults]
         size = astuple(finding.sizes.get("new", Size())) if for_programs else ()
         rows += [[finding.model, finding.task, *row, *size] for row in own]
     header = ["model", "task", "slice", "metric", "base", "new", "change", "p, or cause"]
@@ -77,14 +85,7 @@ def format_contrast(
 ) -> str:
     if style == "json":
         return to_json(differences)
-    rows: list[list[Cell]] = [
-        [
-            *(d.task, d.slice or "all", d.metric if style == "csv" else d.declared.title),
-            *(figure(value, d.declared) for value in (d.first, d.second)),
-            *(d.difference, d.low, d.high, f"{d.p:.2g}", d.seeds, "*" * (d.low > 0 or d.high < 0)),
-        ]
-        for d in differences
-    ]
+    rows = [_difference_row(each, for_programs=style == "csv") for each in differences]
     header = ["task", "slice", "metric", *models, "difference", "low", "high", "p", "seeds", ""]
     if style == "csv":
         header += [f"{side}_{name}" for side in ("first", "second") for name in COLUMNS]
@@ -97,6 +98,23 @@ def format_contrast(
         *dict.fromkeys(_sizes(differences, models)),
     ]
     return render([Table("", header, rows, notes)], style)
+
+
+def _difference_row(each: Difference, *, for_programs: bool) -> list[Cell]:
+    excludes_zero = each.low > 0 or each.high < 0
+    return [
+        each.task,
+        each.slice or "all",
+        each.metric if for_programs else each.declared.title,
+        format_value(each.first, each.declared),
+        format_value(each.second, each.declared),
+        each.difference,
+        each.low,
+        each.high,
+        f"{each.p:.2g}",
+        each.seeds,
+        "*" if excludes_zero else "",
+    ]
 
 
 def _sizes(differences: Sequence[Difference], models: Sequence[str]) -> Iterator[str]:

@@ -69,22 +69,24 @@ def fitted(table: Table, width: int) -> list[Table]:
 
 
 def _aligned(table: Table, escape: Callable[[str], str]) -> list[_Column]:
-    """Each column's name and cells, padded to one width. Numbers stand to the right."""
+    """Each column's name and cells, padded to one width."""
+    columns = zip(table.header, zip(*table.rows, strict=True), strict=True)
+    return [_column(name, cells, escape) for name, cells in columns]
+
+
+def _column(name: str, cells: Sequence[Cell], escape: Callable[[str], str]) -> _Column:
+    """Numbers stand to the right. Long tables repeat their cells, so each is laid out once."""
     from rich.cells import cell_len
 
-    columns = []
-    for name, cells in zip(table.header, zip(*table.rows, strict=True), strict=True):
-        is_text = any(isinstance(cell, str) for cell in cells)
-        shown = lru_cache(maxsize=2**16, typed=True)(partial(_shown, escape=escape))
-        texts = [shown(name), *map(shown if is_text else _number, cells)]
-        widths = [len(text) if text.isascii() else cell_len(text) for text in texts]
-        width = max(*widths, widths[0] + 2)
-        pad = str.ljust if is_text else str.rjust
-        padded = [
-            pad(text, width + len(text) - own) for text, own in zip(texts, widths, strict=True)
-        ]
-        columns.append(_Column(padded, width, is_text))
-    return columns
+    heading = _shown(name, escape)
+    show = lru_cache(maxsize=None, typed=True)(partial(_shown, escape=escape))
+    texts = [heading, *map(show, cells)]
+    widths = {text: len(text) if text.isascii() else cell_len(text) for text in set(texts)}
+    width = max(*widths.values(), widths[heading] + 2)
+    is_text = any(issubclass(kind, str) for kind in set(map(type, cells)))
+    pad = str.ljust if is_text else str.rjust
+    padded = {text: pad(text, width + len(text) - own) for text, own in widths.items()}
+    return _Column(list(map(padded.__getitem__, texts)), width, is_text)
 
 
 def _shown(cell: Cell, escape: Callable[[str], str]) -> str:

@@ -13,6 +13,5 @@ def format_items(rows: Sequence[Item] | Sequence[Mistake], style: Format = "tabl
     if style == "json":
         return to_json(rows)
     header = [field.name for field in fields(rows[0] if rows else Mistake)]
-    return render(
-        [Table("" if rows else "nothing is wrong", header, list(map(astuple, rows)))], style
-    )
+    title = "" if rows else "nothing is wrong"
+    return render([Table(title, header, list(map(astuple, rows)))], style)

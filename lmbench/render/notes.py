@@ -26,7 +26,7 @@ def warnings(models: Sequence[Summary], *, with_sweeps: bool = False) -> Iterato
     yield from _unequal_sizes(firsts)
     of_logprobs = [run for run in firsts if run.metric(run.main or "").of_logprobs]
     if len({run.provenance.vocabulary_hash for run in of_logprobs}) > 1:
-        yield "The vocabularies differ, so these figures do not rank the models."
+        yield "The vocabularies differ, so these metrics do not rank the models."
 
 
 def _unequal_sizes(runs: Sequence[Run]) -> Iterator[str]:
@@ -80,12 +80,8 @@ def _sweep(model: Summary) -> Iterator[str]:
     yield f"chose {spelt(model.runs[0])} by development loss in nats ({losses})"
     for key, value in model.runs[0].sweep.items():
         grid = {run.sweep[key] for run in model.tried}
-        if (
-            len(grid) > 1
-            and type(value) in (int, float)
-            and None not in grid
-            and value in (min(grid), max(grid))
-        ):
+        is_ordered = len(grid) > 1 and type(value) in (int, float) and None not in grid
+        if is_ordered and value in (min(grid), max(grid)):
             yield f"the best {key} is at the edge of its grid"
 
 

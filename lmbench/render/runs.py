@@ -12,17 +12,19 @@ from lmbench.render.sizes import TITLES, size_cells
 from lmbench.render.tidy import tidy
 from lmbench.results import (
     Estimate,
-    Figures,
     Floor,
-    Measured,
+    Metrics,
     Reach,
     Results,
     Size,
+    SliceMetrics,
     Summary,
     summarise,
 )
 from lmbench.settings import Format
 
+OPTIONAL_COLUMNS = ("n", "chance", "best shortcut")
+"""They stand before those of the models, unless they are empty."""
 SEEDS_A_ROW = 5
 MOST_IN_DETAIL = 8
 """Pairs of a model and a task."""
@@ -110,11 +112,12 @@ def _headline(model: Summary) -> str:
     name = first.main or ""
     ladder = next(iter(first.reach), None)
     estimate = model.headline()
-    text = figure(estimate.mean, model.metric(name)) if estimate else "too long"
+    text = format_value(estimate.mean, model.metric(name)) if estimate else "too long"
     if ladder is not None:
         reaches = [run.reach[ladder] for run in model.done if ladder in run.reach]
         reaches.sort(key=lambda reach: -1 if reach.level is None else reach.level)
-        text += f" ({_reach(reaches[(len(reaches) - 1) // 2])})"
+        median = reaches[(len(reaches) - 1) // 2]
+        text += f" ({_reach(median)})"
     if model.unknown_share:
         text += f", {model.unknown_share:.1%} unknown"
     if first.provenance.tested_on_training_text:
@@ -126,14 +129,14 @@ def _floors(floors: Sequence[Floor], tasks: Mapping[str, Sequence[Summary]]) -> 
     def found(floor: Floor) -> str:
         models = tasks.get(floor.task or "")
         if floor.found is None or not models:
-            return "no such figure"
-        return figure(floor.found, _metric(floor.metric, models))
+            return "no such metric"
+        return format_value(floor.found, _metric(floor.metric, models))
 
     rows: list[list[Cell]] = [
         [
             floor.model,
             floor.task,
-            Measured(floor.slice).name,
+            SliceMetrics(floor.slice).name,
             floor.metric,
             floor.at_least,
             floor.at_most,
@@ -142,9 +145,8 @@ def _floors(floors: Sequence[Floor], tasks: Mapping[str, Sequence[Summary]]) -> 
         ]
         for floor in floors
     ]
-    return Table(
-        "floors", ["model", "task", "slice", "metric", "at least", "at most", "found", ""], rows
-    )
+    header = ["model", "task", "slice", "metric", "at least", "at most", "found", ""]
+    return Table("floors", header, rows)
 
 
 def task_table(task: str, models: Sequence[Summary], slices: Sequence[str] = ()) -> Table:
@@ -152,8 +154,9 @@ def task_table(task: str, models: Sequence[Summary], slices: Sequence[str] = ())
     names = dict.fromkeys(name for part in parts for name in part.metrics)
     rows = [row for name in names for row in _section(name, models, slices)]
     rows += _size_rows(models)
-    header = ["", "n", "chance", "best shortcut", *map(heading, models)]
-    used = [0, *(n for n in range(1, len(header)) if n > 3 or any(row[n] for row in rows))]
+    header = ["", *OPTIONAL_COLUMNS, *map(heading, models)]
+    optional = range(1, 1 + len(OPTIONAL_COLUMNS))
+    used = [n for n in range(len(header)) if n not in optional or any(row[n] for row in rows)]
     rows = [[row[n] for n in used] for row in rows]
     return Table(task, [header[n] for n in used], rows, list(notes(models)))
 
@@ -164,13 +167,17 @@ def _size_rows(models: Sequence[Summary]) -> list[list[Cell]]:
 
 
 def heading(model: Summary) -> str:
-    made = model.runs[0].provenance
-    if made.tested_on_training_text:
+    provenance = model.runs[0].provenance
+    if provenance.tested_on_training_text:
         return f"{model.model} (on its training text)"
-    return f"{model.model} (zero-shot)" if made.zero_shot and made.generated else model.model
+    return (
+        f"{model.model} (zero-shot)"
+        if provenance.zero_shot and provenance.generated
+        else model.model
+    )
 
 
-def figure(value: float, metric: Metric) -> str:
+def format_value(value: float, metric: Metric) -> str:
     return f"{value:.{metric.digits}f}".replace("inf", "∞")
 
 
@@ -196,7 +203,7 @@ def _section(name: str, models: Sequence[Summary], wanted: Sequence[str]) -> Ite
     yield [metric.title, *_row("", name, models)]
     whole = [model.estimate("", name) for model in models]
     if any(estimate and len(estimate.values) > 1 for estimate in whole):
-        seeds = [[figure(value, metric) for value in e.values] if e else [] for e in whole]
+        seeds = [[format_value(value, metric) for value in e.values] if e else [] for e in whole]
         yield from each_seed("each seed", seeds, " ")
     runs = [run for model in models for run in model.done]
     slices = {
@@ -235,20 +242,24 @@ def _cell(model: Summary, part: str, name: str) -> str:
         return "" if part else model.runs[0].status
     estimate = model.estimate(part, name)
     if estimate is None:
-        return "too long" if any(figures.too_long for figures in seeds) else ""
-    if all(figures.blind and figures.main == name for figures in seeds):
-        return f"{figure(estimate.mean, model.metric(name))} blind"
+        return "too long" if any(measured.too_long for measured in seeds) else ""
+    if all(measured.blind and measured.main == name for measured in seeds):
+        return f"{format_value(estimate.mean, model.metric(name))} blind"
     return with_interval(estimate, model.metric(name))
 
 
 def with_interval(estimate: Estimate, metric: Metric) -> str:
     digits = max(metric.digits - 1, 2)
     ends = ", ".join(f"{end:.{digits}f}" for end in estimate.interval or ())
-    return f"{figure(estimate.mean, metric)} [{ends}]" if ends else figure(estimate.mean, metric)
+    return (
+        f"{format_value(estimate.mean, metric)} [{ends}]"
+        if ends
+        else format_value(estimate.mean, metric)
+    )
 
 
-def _shortcut(seeds: Sequence[Figures]) -> str:
-    best = [figures.shortcut for figures in seeds if figures.shortcut]
+def _shortcut(seeds: Sequence[Metrics]) -> str:
+    best = [measured.shortcut for measured in seeds if measured.shortcut]
     if not best:
         return ""
     accuracy = fmean(shortcut.accuracy for shortcut in best)

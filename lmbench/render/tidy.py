@@ -4,9 +4,9 @@ from typing import Any
 
 from lmbench.render import sizes
 from lmbench.render.formats import Cell, Table
-from lmbench.results import Measured, Results
+from lmbench.results import Results, SliceMetrics
 
-FIGURES = ("metric", "value", "low", "high", "items", "chance")
+MEASURED = ("metric", "value", "low", "high", "items", "chance")
 ABOUT = (*sizes.COLUMNS, "state", "step", "unknown_share", "on_training_text")
 
 
@@ -24,24 +24,14 @@ def tidy(results: Results) -> Table:
         about: list[Cell] = [getattr(run, name) for name in sizes.COLUMNS]
         about += [run.state, run.step, unknown_share, int(run.provenance.tested_on_training_text)]
         for part in run.parts.values():
-            by = part.by if isinstance(part, Measured) else {}
+            by = part.by if isinstance(part, SliceMetrics) else {}
             place = run.model, run.task, run.seed, run.status, *setting, *map(by.get, labels)
             for name in part.metrics or [""]:
                 low, high = part.intervals.get(name, (None, None))
-                rows += [
-                    [
-                        *place,
-                        name,
-                        part.metrics.get(name),
-                        low,
-                        high,
-                        part.items,
-                        part.chance,
-                        *about,
-                    ]
-                ]
+                measured = name, part.metrics.get(name), low, high, part.items, part.chance
+                rows.append([*place, *measured, *about])
     settings = [*swept, "chosen"] if swept else []
-    header = ["model", "task", "seed", "status", *settings, *varied, *labels, *FIGURES, *ABOUT]
+    header = ["model", "task", "seed", "status", *settings, *varied, *labels, *MEASURED, *ABOUT]
     return Table("", _distinct(header), rows)
 
 

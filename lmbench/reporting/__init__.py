@@ -44,7 +44,8 @@ def report(
     for pattern in slices:
         if not any(part.is_among([pattern]) for part in parts):
             raise unknown("slice", pattern, {key for part in parts for key in part.by})
-    tasks, axis = summarise(runs), Axis.named(x, runs)
+    tasks = summarise(runs)
+    axis = Axis.named(x, runs)
     curves = dict(axis.curves(tasks)) if axis else {}
     unplaced = [run for run in runs if x and axis and run.status == "ok" and axis.of(run) is None]
     for model in dict.fromkeys(run.model for run in unplaced):

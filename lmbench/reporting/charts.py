@@ -14,7 +14,7 @@ from lmbench.render.sizes import size_in_words, sizes_in_words
 from lmbench.reporting import drawing
 from lmbench.reporting.curves import Axis, Curves
 from lmbench.reporting.looks import Look
-from lmbench.results import Measured, Summary
+from lmbench.results import SliceMetrics, Summary
 
 MOST_SLICES = 40
 """In a chart with a row for each, unless they were asked for. The table has them all."""
@@ -112,7 +112,7 @@ def _charts(
         yield "learning curves", drawing.learning(curves), ["Each line is one seed."]
 
 
-def _rows(slices: Sequence[Measured], *, chosen: bool) -> dict[str, str]:
+def _rows(slices: Sequence[SliceMetrics], *, chosen: bool) -> dict[str, str]:
     """The whole and the slices of the first kind, or those that were chosen, with short names."""
     alike = [part for part in slices if part.by.keys() == slices[0].by.keys()]
     shown = slices if chosen else alike
@@ -127,10 +127,10 @@ def _rows(slices: Sequence[Measured], *, chosen: bool) -> dict[str, str]:
 
 
 def _series(
-    slices: Iterable[Measured], metric: Callable[[str], Metric]
-) -> dict[tuple[str, str, str], list[Measured]]:
+    slices: Iterable[SliceMetrics], metric: Callable[[str], Metric]
+) -> dict[tuple[str, str, str], list[SliceMetrics]]:
     """Slices that differ only in one number: by metric, that number, and other labels."""
-    series: dict[tuple[str, str, str], list[Measured]] = {}
+    series: dict[tuple[str, str, str], list[SliceMetrics]] = {}
     for part in slices:
         numbers = [key for key, value in part.by.items() if not isinstance(value, str)]
         diagnostic = all(metric(name).direction is None for name in part.metrics)

@@ -17,7 +17,7 @@ from matplotlib.ticker import LogLocator
 from lmbench.api import Metric
 from lmbench.render import printable
 from lmbench.reporting.looks import Look
-from lmbench.results import Estimate, Measured, Summary
+from lmbench.results import Estimate, SliceMetrics, Summary
 
 OVERLAID, COLUMNS, MOST_TICKS = 4, 4, 8
 LINE_HEIGHT, LETTER_WIDTH = 0.13, 0.056
@@ -95,7 +95,8 @@ def add_footnotes(figure: Figure, lines: Sequence[str], size: Inches | None) -> 
         figure.set_size_inches(size)
     characters = int(figure.get_figwidth() / LETTER_WIDTH)
     lines = [part for line in lines for part in textwrap.wrap(line, characters)]
-    room, height = LINE_HEIGHT * len(lines), figure.get_figheight()
+    room = LINE_HEIGHT * len(lines)
+    height = figure.get_figheight()
     if size is None:
         height += room
         figure.set_figheight(height)
@@ -104,8 +105,11 @@ def add_footnotes(figure: Figure, lines: Sequence[str], size: Inches | None) -> 
     figure.text(0.01, 0.005, "\n".join(lines), fontsize=7, color="#535b63", va="bottom")
 
 
-def ladder(lines: Sequence[Line], levels: Sequence[Measured], key: str, metric: Metric) -> Figure:
-    labels, xs = [line.label for line in lines], [float(part.by[key]) for part in levels]
+def ladder(
+    lines: Sequence[Line], levels: Sequence[SliceMetrics], key: str, metric: Metric
+) -> Figure:
+    labels = [line.label for line in lines]
+    xs = [float(part.by[key]) for part in levels]
     figure, axes = _panels(labels, key.replace("_", " "), metric.title)
     beyond = next((n for n, part in enumerate(levels) if part.trained is False), None)
     # A slice's chance is that of its first metric.
@@ -167,7 +171,9 @@ def _draw(figure: Figure, lines: Sequence[Line], axes: Sequence[Any]) -> None:
     """Each mean as a line, its interval as a band, and each seed as a dot."""
     handles = []
     for line, panel in zip(lines, axes, strict=True):
-        x, estimates, colour = list(line.points), line.points.values(), line.style["color"]
+        x = list(line.points)
+        estimates = line.points.values()
+        colour = line.style["color"]
         ends = np.array([estimate.interval or (math.nan,) * 2 for estimate in estimates])
         panel.fill_between(x, *ends.T, color=colour, alpha=0.09, linewidth=0)
         panel.plot(x, ends, color=colour, alpha=0.5, linewidth=0.5)  # Edges show through others.
@@ -190,7 +196,8 @@ def dots(
     for line, offset in zip(lines, offsets, strict=True):
         colour = line.look.colour
         for row, estimate in line.points.items():
-            y, ends = row + offset, list(estimate.interval or ())
+            y = row + offset
+            ends = list(estimate.interval or ())
             panel.plot(ends, [y] * len(ends), color=colour, alpha=0.45, linewidth=2.5)
             panel.plot(estimate.values, [y] * len(estimate.values), ".", color=colour, markersize=3)
         means = [estimate.mean for estimate in line.points.values()]

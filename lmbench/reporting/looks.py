@@ -32,7 +32,8 @@ def looks_of(families: Mapping[str, str]) -> dict[str, Look]:
         first = zlib.crc32(family.encode()) % len(COLOURS)
         preferred = COLOURS[first:] + COLOURS[:first]
         colours[family] = next((c for c in preferred if c not in colours.values()), preferred[0])
-    looks, earlier = {}, Counter[str]()
+    looks = {}
+    earlier = Counter[str]()
     for number, (model, family) in enumerate(families.items()):
         variant = earlier[family] % len(TINTS)
         earlier[family] += 1

@@ -40,7 +40,7 @@ class Reach(msgspec.Struct, frozen=True):
     """The ladder ended before the model failed."""
 
 
-class Figures(msgspec.Struct, kw_only=True):
+class Metrics(msgspec.Struct, kw_only=True):
     """What was measured on some items."""
 
     items: int = 0
@@ -80,7 +80,7 @@ class Figures(msgspec.Struct, kw_only=True):
         return unpack_texts(self.errors or self.places)
 
 
-class Measured(Figures):
+class SliceMetrics(Metrics):
     """One slice of a run."""
 
     by: dict[str, str | int | float]
@@ -93,7 +93,7 @@ class Measured(Figures):
         return ", ".join(f"{key.replace('_', ' ')} {value}" for key, value in self.by.items())
 
     def is_among(self, patterns: Sequence[str]) -> bool:
-        """Whether its name starts with the words of one, in which `*` is any text. None is all."""
+        """Whether its name starts with one of them. `*` is any text, and no patterns match all."""
         name = self.name.casefold().replace("_", " ")
         wanted = (pattern.casefold().replace("_", " ") for pattern in patterns)
         return not patterns or any(fnmatch(f"{name} ", f"{words}[ ,]*") for words in wanted)
@@ -146,7 +146,7 @@ class Provenance(msgspec.Struct, kw_only=True):
         return not self.generated or bool(self.task_files)
 
 
-class Run(Figures):
+class Run(Metrics):
     """One model on one task with one seed."""
 
     model: str
@@ -163,7 +163,7 @@ class Run(Figures):
     """The step of a checkpoint, in a training that took place elsewhere."""
     dev_loss: float | None = None
     reach: dict[str, Reach] = {}
-    slices: list[Measured] = []
+    slices: list[SliceMetrics] = []
     counts: dict[str, int] = {}
     parameters: int | None = None
     layers: int | None = None
@@ -178,19 +178,20 @@ class Run(Figures):
     provenance: Provenance = msgspec.field(default_factory=Provenance)
 
     @property
-    def parts(self) -> dict[str, Figures]:
+    def parts(self) -> dict[str, Metrics]:
         """The whole, under the name `""`, and each slice."""
         return {"": self} | {part.name: part for part in self.slices}
 
     @property
     def model_label(self) -> str:
         """The model, with the values of its varied options."""
-        return _at(self.model, {k: v for k, v in self.vary.items() if not k.startswith(OF_TASK)})
+        own = {key: value for key, value in self.vary.items() if not key.startswith(OF_TASK)}
+        return _at(self.model, own)
 
     @property
     def task_label(self) -> str:
-        varied = {k.removeprefix(OF_TASK): v for k, v in self.vary.items() if k.startswith(OF_TASK)}
-        return _at(self.task, varied)
+        keys = [key for key in self.vary if key.startswith(OF_TASK)]
+        return _at(self.task, {key.removeprefix(OF_TASK): self.vary[key] for key in keys})
 
     def metric(self, name: str) -> Metric:
         """One that the task did not declare is a plain mean with no direction."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from lmbench.results.document import Floor, Measured, Run
+from lmbench.results.document import Floor, Run, SliceMetrics
 from lmbench.results.summary import summarise
 
 
@@ -16,6 +16,6 @@ def judge_floors(floors: Iterable[Floor], runs: Iterable[Run]) -> Iterator[Floor
             for model in models:
                 first = model.runs[0]
                 if floor.task in (None, first.task) and floor.model in (None, first.model):
-                    estimate = model.estimate(Measured(floor.slice).name, floor.metric)
+                    estimate = model.estimate(SliceMetrics(floor.slice).name, floor.metric)
                     found = estimate.mean if estimate else None
                     yield msgspec.structs.replace(floor, model=model.model, task=task, found=found)

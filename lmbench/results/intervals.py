@@ -11,8 +11,8 @@ from lmbench.text import Floats
 
 Interval = tuple[float, float]
 
-LEVEL = 0.95
-_Z = NormalDist().inv_cdf((1 + LEVEL) / 2)
+CONFIDENCE = 0.95
+_Z = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
 
 
 def over_items(values: Floats, weights: Floats, kind: Metric) -> Interval | None:
@@ -31,6 +31,7 @@ def over_items(values: Floats, weights: Floats, kind: Metric) -> Interval | None
         half = _Z * math.sqrt(variance * size / (size - 1))
         low, high = sorted(map(kind.value, (mean - half, mean + half)))
         return low, high
+    # Wilson's 1 / n, with the n at which items of 0 or 1 would give this variance.
     per_item = variance / (mean * (1 - mean)) if 0 < mean < 1 else 1 / size
     pull = _Z**2 * per_item
     centre = (mean + pull / 2) / (1 + pull)
@@ -38,11 +39,11 @@ def over_items(values: Floats, weights: Floats, kind: Metric) -> Interval | None
     return max(min(centre - half, mean), 0.0), min(max(centre + half, mean), 1.0)
 
 
-def student(values: Floats, level: float = LEVEL) -> Interval:
+def student(values: Floats, confidence: float = CONFIDENCE) -> Interval:
     """Student's interval for the mean of two or more values."""
     from scipy.special import stdtrit
 
-    quantile = stdtrit(len(values) - 1, (1 + level) / 2)
+    quantile = stdtrit(len(values) - 1, (1 + confidence) / 2)
     half = float(quantile * values.std(ddof=1) / math.sqrt(len(values)))
     return float(values.mean()) - half, float(values.mean()) + half
 
@@ -60,9 +61,12 @@ def over_seeds(
     if len(means) == 1:
         return own[0]
     mean = values.mean()
-    pooled = mean + (np.mean(own, axis=0) - mean) / math.sqrt(len(means) if fresh_items else 1)
-    low, high = student(values)
-    low, high = min(low, float(pooled[0])), max(high, float(pooled[1]))
+    item_sets = len(means) if fresh_items else 1
+    items_low, items_high = mean + (np.mean(own, axis=0) - mean) / math.sqrt(item_sets)
+    seeds_low, seeds_high = student(values)
+    low = min(seeds_low, float(items_low))
+    high = max(seeds_high, float(items_high))
     if kind.of_logprobs:
         return max(low, 0.0), high
-    return (max(low, 0.0), min(high, 1.0)) if 0 <= np.min(own) <= np.max(own) <= 1 else (low, high)
+    is_share = 0 <= np.min(own) <= np.max(own) <= 1
+    return (max(low, 0.0), min(high, 1.0)) if is_share else (low, high)

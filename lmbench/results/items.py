@@ -8,6 +8,7 @@ import numpy as np
 
 from lmbench.api import ALL, Columns, Episode, ItemRows, Tabled, Tally
 from lmbench.results.frames import free_name, own_columns
+from lmbench.text import Floats
 
 if TYPE_CHECKING:
     import polars
@@ -28,6 +29,10 @@ class ItemScores:
     """For each group of items, the model's side. One that could not be measured has none."""
 
 
+def weights_of(tally: Tally) -> Floats:
+    return np.ones(len(tally.values)) if tally.weights is None else tally.weights
+
+
 def outcome_columns(tallies: Sequence[Tally]) -> Columns:
     """For items that lay out no rows of their own: one for each outcome of the first metric."""
     whole = [tally for tally in tallies if tally.slice == ALL]
@@ -38,7 +43,7 @@ def outcome_columns(tallies: Sequence[Tally]) -> Columns:
     for tally in main:
         named = len(tally.items) == len(tally.values)
         texts += map(str, tally.items) if named else [None] * len(tally.values)
-    weights = [np.ones(len(t.values)) if t.weights is None else t.weights for t in main]
+    weights = [weights_of(tally) for tally in main]
     return {
         "text": texts,
         "metric": [main[0].metric] * len(texts),
@@ -51,13 +56,14 @@ def item_table(runs: Sequence[ItemScores]) -> "polars.DataFrame":
     """The user's columns keep their names. One of ours that has such a name gains a prefix."""
     import polars
 
-    laid_out: dict[object, list[_Layout | None]] = {}
+    laid_out: dict[object, list[_TaskColumns | None]] = {}
     parts: list[tuple[dict[str, Any], dict[str, Any]]] = []
     for run in runs:
         if run.episodes not in laid_out:
             groups = (items for episode in run.episodes() for items in episode.items)
             laid_out[run.episodes] = [
-                _Layout.of(items.rows()) if isinstance(items, Tabled) else None for items in groups
+                _TaskColumns.of(items.rows()) if isinstance(items, Tabled) else None
+                for items in groups
             ]
         parts += _parts(run, laid_out[run.episodes])
     if not parts:
@@ -79,7 +85,7 @@ def item_table(runs: Sequence[ItemScores]) -> "polars.DataFrame":
 
 
 @dataclass(frozen=True, eq=False)
-class _Layout:
+class _TaskColumns:
     """A task's side of the table, made once for all the runs on it."""
 
     item: Any
@@ -88,7 +94,7 @@ class _Layout:
     theirs: dict[str, "polars.Series"]
 
     @classmethod
-    def of(cls, rows: ItemRows) -> "_Layout":
+    def of(cls, rows: ItemRows) -> "_TaskColumns":
         import polars
 
         theirs = own_columns(rows.cells)
@@ -105,7 +111,7 @@ class _Layout:
 
 
 def _parts(
-    run: ItemScores, layouts: Sequence[_Layout | None]
+    run: ItemScores, layouts: Sequence[_TaskColumns | None]
 ) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
     """For each group of items, the user's columns and ours. Items are numbered from 1."""
     import polars
@@ -115,7 +121,9 @@ def _parts(
         size = len(measured.get("outcome", ()))
         item = np.arange(size) if layout is None else layout.item
         if size:
-            weight = np.asarray(measured.get("weight", 1.0), float) * ~np.isnan(measured["outcome"])
+            counts = ~np.isnan(measured["outcome"])
+            if layout is not None:
+                counts &= layout.in_whole
             constants = {**run.place, "metric": run.metric}
             ours = {
                 name: polars.Series([value]).new_from_index(0, size)
@@ -124,7 +132,7 @@ def _parts(
             ours["item"] = polars.Series(item + first_item)
             ours |= {} if layout is None else layout.ours
             ours |= {name: _series(column) for name, column in measured.items()}
-            ours["weight"] = polars.Series(weight if layout is None else weight * layout.in_whole)
+            ours["weight"] = polars.Series(np.where(counts, measured.get("weight", 1.0), 0.0))
             yield ({} if layout is None else layout.theirs), ours
         first_item += int(item.max(initial=-1)) + 1
 

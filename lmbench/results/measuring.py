@@ -7,8 +7,9 @@ from itertools import chain
 import numpy as np
 
 from lmbench.api import ALL, Metric, Slice, Tally
-from lmbench.results.document import Figures, Measured, Reach, Run, Shortcut
+from lmbench.results.document import Metrics, Reach, Run, Shortcut, SliceMetrics
 from lmbench.results.intervals import over_items
+from lmbench.results.items import weights_of
 from lmbench.results.packing import pack_numbers, pack_texts
 from lmbench.text import Floats
 
@@ -35,15 +36,15 @@ def measure(
     given = {name for metrics in grouped.values() for name in metrics}
     run.provenance.metrics = {metric.name: metric for metric in declared if metric.name in given}
     for part, metrics in grouped.items():
-        figures: Figures = run
+        measured: Metrics = run
         if part != ALL:
-            figures = Measured(dict(part.by), part.trained, part.seen)
-            run.slices.append(figures)
+            measured = SliceMetrics(dict(part.by), part.trained, part.seen)
+            run.slices.append(measured)
         joined = [_join(same) for same in metrics.values()]
-        _describe(figures, joined[0], window)
-        _name_errors(figures, joined[0], run.metric(joined[0].metric), locate)
+        _describe(measured, joined[0], window)
+        _name_errors(measured, joined[0], run.metric(joined[0].metric), locate)
         for tally in joined:
-            _add_metric(figures, tally, run)
+            _add_metric(measured, tally, run)
     run.slices = _ordered(run.slices)
     run.reach = _reach(run)
 
@@ -59,18 +60,20 @@ def _join(tallies: Sequence[Tally]) -> Tally:
     rules = dict.fromkeys(rule for tally in tallies for rule in tally.shortcuts)
     shortcuts = {rule: np.concatenate([_follow(rule, t) for t in tallies]) for rule in rules}
     shared = [tally.shared for tally in tallies]
-    by_word = [tally.by_word for tally in tallies if tally.by_word]
-    means, counts = (np.concatenate([np.zeros(0), *(part[n] for part in by_word)]) for n in (0, 1))
+    by_word = None
+    if parts := [tally.by_word for tally in tallies if tally.by_word]:
+        means, counts = zip(*parts, strict=True)
+        by_word = np.concatenate(means), np.concatenate(counts)
     return Tally(
         first.slice,
         first.metric,
         np.concatenate([tally.values for tally in tallies]),
-        np.concatenate([_weights(tally) for tally in tallies]),
+        np.concatenate([weights_of(tally) for tally in tallies]),
         list(chain.from_iterable(tally.items for tally in tallies)),
         chance,
         shortcuts,
         None if None in shared else min(size or 0 for size in shared),
-        (means, counts) if by_word else None,
+        by_word,
     )
 
 
@@ -81,53 +84,53 @@ def _follow(rule: str, tally: Tally) -> Floats:
     return np.full(len(tally.values), tally.chance or 0.0)
 
 
-def _weights(tally: Tally) -> Floats:
-    return np.ones(len(tally.values)) if tally.weights is None else tally.weights
-
-
-def _describe(figures: Figures, main: Tally, window: int | None) -> None:
+def _describe(measured: Metrics, main: Tally, window: int | None) -> None:
     apart = np.isnan(main.values)
-    figures.items, figures.too_long = round(float(_weights(main)[~apart].sum())), int(apart.sum())
-    figures.chance = main.chance
-    figures.blind = window is not None and main.shared is not None and window <= main.shared
+    measured.items = round(float(weights_of(main)[~apart].sum()))
+    measured.too_long = int(apart.sum())
+    measured.chance = main.chance
+    measured.blind = window is not None and main.shared is not None and window <= main.shared
     rules = [Shortcut(rule, float(outcomes.mean())) for rule, outcomes in main.shortcuts.items()]
-    figures.shortcut = max(rules, key=lambda shortcut: shortcut.accuracy, default=None)
+    measured.shortcut = max(rules, key=lambda shortcut: shortcut.accuracy, default=None)
 
 
-def _name_errors(figures: Figures, main: Tally, metric: Metric, locate: Locate | None) -> None:
+def _name_errors(measured: Metrics, main: Tally, metric: Metric, locate: Locate | None) -> None:
     if len(main.items) != len(main.values):
         return
     wrong = main.values > 0 if metric.direction == "lower" else main.values < 1
     first = np.flatnonzero(wrong)[:ERRORS_KEPT].tolist()
     if locate is None:
-        figures.errors = pack_texts({number: str(main.items[number]) for number in first})
+        measured.errors = pack_texts({number: str(main.items[number]) for number in first})
     else:
-        figures.places = pack_texts({number: locate(main.items[number]) for number in first})
+        measured.places = pack_texts({number: locate(main.items[number]) for number in first})
 
 
-def _add_metric(figures: Figures, tally: Tally, run: Run) -> None:
-    name, metric, every_weight = tally.metric, run.metric(tally.metric), _weights(tally)
+def _add_metric(measured: Metrics, tally: Tally, run: Run) -> None:
+    name = tally.metric
+    metric = run.metric(tally.metric)
+    every_weight = weights_of(tally)
     judged = ~np.isnan(tally.values) & (every_weight > 0)
     if not judged.any():
         return
-    values, weights = tally.values[judged], every_weight[judged]
-    figures.metrics[name] = metric.value(float((values * weights).sum() / weights.sum()))
+    values = tally.values[judged]
+    weights = every_weight[judged]
+    measured.metrics[name] = metric.value(float((values * weights).sum() / weights.sum()))
     if tally.interval:
-        figures.intervals[name] = tally.interval
+        measured.intervals[name] = tally.interval
     is_diagnostic = name in run.provenance.metrics and metric.direction is None
     if is_diagnostic:
         return
-    figures.outcomes[name] = pack_numbers(tally.values)
+    measured.outcomes[name] = pack_numbers(tally.values)
     if (every_weight != 1).any():
-        figures.weights[name] = pack_numbers(every_weight)
+        measured.weights[name] = pack_numbers(every_weight)
     if tally.by_word:
         means, counts = tally.by_word
-        figures.by_word[name] = pack_numbers(means), pack_numbers(counts)
+        measured.by_word[name] = pack_numbers(means), pack_numbers(counts)
     if interval := tally.interval or over_items(values, weights, metric):
-        figures.intervals[name] = interval
+        measured.intervals[name] = interval
 
 
-def _ordered(slices: list[Measured]) -> list[Measured]:
+def _ordered(slices: list[SliceMetrics]) -> list[SliceMetrics]:
     """Slices with the same labels stay together, and the levels of a ladder rise."""
     kinds = list(dict.fromkeys(tuple(part.by) for part in slices))
     return sorted(slices, key=lambda part: (kinds.index(tuple(part.by)), part.level or 0))

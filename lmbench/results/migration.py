@@ -31,14 +31,18 @@ def upgrade(results: Results) -> None:
 
 
 def _from_schema_1(run: Run) -> None:
-    made = run.provenance
+    provenance = run.provenance
     given = {name for part in run.parts.values() for name in part.metrics}
-    made.metrics = {metric.name: metric for metric in _METRICS_OF_SCHEMA_1 if metric.name in given}
+    provenance.metrics = {
+        metric.name: metric for metric in _METRICS_OF_SCHEMA_1 if metric.name in given
+    }
     if run.steps is not None:
-        run.layers, run.learning_rate = made.options.get("layers"), made.options.get("lr")
-    if made.family == "hf":
-        made.convention["start_token"] = True
+        run.layers = provenance.options.get("layers")
+        run.learning_rate = provenance.options.get("lr")
+    if provenance.family == "hf":
+        provenance.convention["start_token"] = True
     if {"perplexity", "perplexity_known"} <= run.outcomes.keys():
-        words, known = run.weight("perplexity"), run.weight("perplexity_known")
+        words = run.weight("perplexity")
+        known = run.weight("perplexity_known")
         run.outcomes["unknown_rate"] = pack_numbers((words - known) / np.maximum(words, 1))
         run.weights["unknown_rate"] = pack_numbers(words)

@@ -1,7 +1,7 @@
 """The seeds of one model on one task, taken together."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from statistics import fmean, median_low
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lmbench.api import Metric
-from lmbench.results.document import Figures, Measured, Run
+from lmbench.results.document import Metrics, Run, SliceMetrics
 from lmbench.results.frames import free_name
 from lmbench.results.intervals import Interval, over_seeds
 
@@ -54,16 +54,16 @@ class Summary:
         return [run for run in self.runs if run.status == "ok"]
 
     @cached_property
-    def measured(self) -> dict[str, list[tuple[Run, Figures]]]:
-        """Each slice's figures in every run that has it. The whole has the name `""`."""
+    def measured(self) -> dict[str, list[tuple[Run, Metrics]]]:
+        """Each slice's metrics in every run that has it. The whole has the name `""`."""
         measured = defaultdict(list)
         for run in self.done:
-            for name, figures in run.parts.items():
-                measured[name].append((run, figures))
+            for name, part in run.parts.items():
+                measured[name].append((run, part))
         return dict(measured)
 
     @cached_property
-    def parts(self) -> dict[str, list[Figures]]:
+    def parts(self) -> dict[str, list[Metrics]]:
         return {name: [part for _, part in seeds] for name, seeds in self.measured.items()}
 
     def headline(self) -> Estimate | None:
@@ -78,11 +78,11 @@ class Summary:
 
     def chance(self, *, trained: bool) -> float | None:
         """That of `headline`, or of `beyond`."""
-        parts: Sequence[Figures] = self._levels(trained=trained) or self.done[:1]
+        parts: Sequence[Metrics] = self._levels(trained=trained) or self.done[:1]
         chances = [part.chance for part in parts if part.chance is not None]
         return fmean(chances) if chances else None
 
-    def _levels(self, *, trained: bool) -> list[Measured]:
+    def _levels(self, *, trained: bool) -> list[SliceMetrics]:
         """Those of the first ladder, without the seen ones if any others are left."""
         first = self.done[0]
         ladder = next(iter(first.reach), None)
@@ -90,7 +90,7 @@ class Summary:
         levels = [part for part in on_ladder if part.trained is trained]
         return [part for part in levels if not part.seen] or levels
 
-    def _over(self, chosen: Sequence[Measured]) -> Estimate | None:
+    def _over(self, chosen: Sequence[SliceMetrics]) -> Estimate | None:
         first = self.done[0]
         name = first.main or ""
         parts = [part.name for part in chosen]
@@ -130,9 +130,9 @@ class Summary:
         return [each.metrics[name] for each in self.parts.get(part, []) if name in each.metrics]
 
     def estimate(self, part: str, name: str) -> Estimate | None:
-        seeds = [figures for figures in self.parts.get(part, []) if name in figures.metrics]
+        seeds = [each for each in self.parts.get(part, []) if name in each.metrics]
         values = self.values(part, name)
-        own = [figures.intervals[name] for figures in seeds if name in figures.intervals]
+        own = [each.intervals[name] for each in seeds if name in each.intervals]
         if not seeds:
             return None
         fresh = self.done[0].provenance.generated
@@ -145,7 +145,7 @@ class Summary:
         return [run for run in trained if run.provenance.generated and _falls_short(run)]
 
 
-def _mean_interval(parts: Sequence[Figures], name: str) -> Interval:
+def _mean_interval(parts: Sequence[Metrics], name: str) -> Interval:
     """For the mean of slices with different items, whose errors add in squares."""
     values = np.array([part.metrics[name] for part in parts])
     ends = np.array([part.intervals.get(name, (part.metrics[name],) * 2) for part in parts])
@@ -156,7 +156,7 @@ def _mean_interval(parts: Sequence[Figures], name: str) -> Interval:
 def _falls_short(run: Run) -> bool:
     """A task with no trained range goes by its lowest level, or else by the whole."""
     lowest = [part for part in run.slices if part.ladder][:1]
-    parts: Sequence[Figures] = [part for part in run.slices if part.trained] or lowest or [run]
+    parts: Sequence[Metrics] = [part for part in run.slices if part.trained] or lowest or [run]
     for part in parts:
         if part.main and not part.blind:
             metric = run.metric(part.main)
@@ -187,25 +187,34 @@ def summarise(runs: Iterable[Run]) -> dict[str, list[Summary]]:
 def summary_table(runs: Iterable[Run]) -> "polars.DataFrame":
     import polars
 
-    rows = []
-    for models in summarise(runs).values():
-        for model in (model for model in models if model.done):
-            first = model.done[0]
-            about = {**asdict(model.size), "state": first.state, "step": first.step}
-            about["unknown_share"] = model.unknown_share
-            for part, seeds in model.parts.items():
-                labels = {**first.vary, **getattr(seeds[0], "by", {})}
-                for name in seeds[0].metrics:
-                    estimate = model.estimate(part, name)
-                    assert estimate is not None
-                    low, high = estimate.interval or (None, None)
-                    row: dict[str, Any] = {
-                        "model": first.model,
-                        "task": first.task,
-                        "slice": part or "all",
-                    }
-                    row |= {"metric": name, "value": estimate.mean, "low": low, "high": high}
-                    row |= {"seeds": len(estimate.values), "items": seeds[0].items}
-                    row |= {"chance": seeds[0].chance if name == seeds[0].main else None, **about}
-                    rows.append(row | {free_name(key, row): value for key, value in labels.items()})
+    models = (model for models in summarise(runs).values() for model in models if model.done)
+    rows = [row for model in models for row in _summary_rows(model)]
     return polars.DataFrame(rows, infer_schema_length=None, strict=False)
+
+
+def _summary_rows(model: Summary) -> Iterator[dict[str, Any]]:
+    run = model.done[0]
+    for slice_name, seeds in model.parts.items():
+        part = seeds[0]
+        labels = {**run.vary, **getattr(part, "by", {})}
+        for name in part.metrics:
+            estimate = model.estimate(slice_name, name)
+            assert estimate is not None
+            low, high = estimate.interval or (None, None)
+            row = {
+                "model": run.model,
+                "task": run.task,
+                "slice": slice_name or "all",
+                "metric": name,
+                "value": estimate.mean,
+                "low": low,
+                "high": high,
+                "seeds": len(estimate.values),
+                "items": part.items,
+                "chance": part.chance if name == part.main else None,
+                **asdict(model.size),
+                "state": run.state,
+                "step": run.step,
+                "unknown_share": model.unknown_share,
+            }
+            yield row | {free_name(key, row): value for key, value in labels.items()}

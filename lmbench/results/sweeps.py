@@ -4,15 +4,20 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable
 from statistics import fmean
+from typing import NamedTuple
 
 from lmbench.results.document import Run
 
 
-def candidates(runs: Iterable[Run]) -> list[tuple[float, list[Run]]]:
-    """The runs of each setting, with their mean loss over the seeds that all settings have.
+class Candidate(NamedTuple):
+    """One setting of a sweep."""
 
-    The loss is infinite if one of those did not finish.
-    """
+    loss: float
+    """The mean over the seeds that all settings have. It is infinite if one did not finish."""
+    runs: list[Run]
+
+
+def candidates(runs: Iterable[Run]) -> list[Candidate]:
     settings = defaultdict(list)
     for run in runs:
         settings[repr(run.sweep)].append(run)
@@ -20,8 +25,13 @@ def candidates(runs: Iterable[Run]) -> list[tuple[float, list[Run]]]:
     found = []
     for seeds in settings.values():
         losses = [run.dev_loss for run in seeds if run.seed in shared or not shared]
-        found.append((fmean(math.inf if loss is None else loss for loss in losses), seeds))
+        mean = fmean(math.inf if loss is None else loss for loss in losses)
+        found.append(Candidate(mean, seeds))
     return found
+
+
+def best_candidate(runs: Iterable[Run]) -> Candidate:
+    return min(candidates(runs), key=lambda candidate: candidate.loss)
 
 
 def mark_chosen(runs: Iterable[Run]) -> None:
@@ -29,6 +39,6 @@ def mark_chosen(runs: Iterable[Run]) -> None:
     for run in runs:
         swept[run.model_label, run.task_label].append(run)
     for group in swept.values():
-        _, best = min(candidates(group), key=lambda candidate: candidate[0])
+        best = best_candidate(group).runs[0]
         for run in group:
-            run.chosen = run.sweep == best[0].sweep
+            run.chosen = run.sweep == best.sweep

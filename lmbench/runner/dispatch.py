@@ -2,7 +2,7 @@
 
 import faulthandler
 import sys
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -16,6 +16,7 @@ from lmbench.registry import Model
 from lmbench.runner import workers
 from lmbench.runner.jobs import Finished, Job
 from lmbench.runner.provenance import named_files
+from lmbench.runner.queue import JobQueue, by_task
 from lmbench.runner.remote import InWorkers
 from lmbench.threads import MAX_THREADS, cores, usual_threads
 
@@ -30,7 +31,7 @@ def dispatch(
     jobs: Sequence[Job], count: int | None, threads: int | None, scheduler: str | None
 ) -> Generator[Finished, None, None]:
     """Every run, as it finishes. Pretrained models go first, as they may yet be bad input."""
-    ordered = sorted(jobs, key=_in_order(jobs))
+    ordered = [job for group in by_task(jobs).values() for job in group]
     pretrained = [job for job in ordered if job.model.properties.pretrained]
     trained = [job for job in ordered if not job.model.properties.pretrained]
     if current_process().daemon:  # Such a process may have no children.
@@ -47,7 +48,7 @@ def _trained(
 ) -> Iterator[Finished]:
     """By default only jobs that train at random are slow enough to be worth a process."""
     if cluster:
-        yield from _collect(cluster, [replace(job, threads=threads or 1) for job in jobs], QUEUED)
+        yield from _collect(cluster, JobQueue(jobs), QUEUED, threads or 1)
         return
     away = [job for job in jobs if count or job.model.properties.stochastic]
     gpus = _gpus(away)
@@ -55,13 +56,19 @@ def _trained(
     # Who asks for several workers gets one even for a single job, which may then crash alone.
     if (count or size) <= 1:
         away = []
-    sent = set(away)
-    for job in (job for job in jobs if job not in sent):
-        yield from replace(job, threads=threads or min(usual_threads(), MAX_THREADS)).runs()
+    yield from _here(jobs, away, threads or min(usual_threads(), MAX_THREADS))
     if away:
         share = threads or min(usual_threads(size), MAX_THREADS)
         with workers.Processes(size, gpus) as processes:
-            yield from _collect(processes, [replace(job, threads=share) for job in away], 2 * size)
+            yield from _collect(processes, JobQueue(away, spread=True), size, share)
+
+
+def _here(jobs: Sequence[Job], away: Sequence[Job], threads: int) -> Iterator[Finished]:
+    """Do the jobs that do not go to workers."""
+    sent = set(away)
+    for job in jobs:
+        if job not in sent:
+            yield from replace(job, threads=threads).runs()
 
 
 def _pretrained(
@@ -74,20 +81,19 @@ def _pretrained(
     gpus = 0 if cluster else _gpus(jobs)
     wanted = count or gpus
     away = [job for job in jobs if (cluster or wanted > 1) and _has_source(job.model)]
-    for job in (job for job in jobs if job not in away):
-        yield from replace(job, threads=threads or usual_threads()).runs()
+    yield from _here(jobs, away, threads or usual_threads())
     if cluster:
         for job in away:
             yield from _in_shards(replace(job, threads=threads or 1), cluster, max(cluster.size, 1))
     elif away:
         size = min(wanted, gpus or wanted, _fitting_in_memory(away))
-        away = [replace(job, threads=threads or usual_threads(size)) for job in away]
+        share = threads or usual_threads(size)
         with workers.Processes(size, gpus) as processes:
             if len(away) >= size:
-                yield from _collect(processes, away, size)
+                yield from _collect(processes, JobQueue(away), size, share)
             else:
                 for job in away:
-                    yield from _in_shards(job, processes, size)
+                    yield from _in_shards(replace(job, threads=share), processes, size)
 
 
 def _in_shards(job: Job, executor: Executor, size: int) -> Iterator[Finished]:
@@ -143,23 +149,17 @@ def _usual_workers(jobs: int, gpus: int) -> int:
     if not gpus:
         return cores()
     # More workers keep a GPU fed, but each takes as long to start as a few runs do.
-    return min(cores(), max(gpus, min(gpus * WORKERS_A_GPU, jobs // JOBS_A_GPU_WORKER)))
+    worthwhile = min(gpus * WORKERS_A_GPU, jobs // JOBS_A_GPU_WORKER)
+    return min(cores(), max(gpus, worthwhile))
 
 
-def _in_order(jobs: Sequence[Job]) -> Callable[[Job], tuple[int, int]]:
-    """Jobs on the same trial follow one another, so its episodes are drawn only once."""
-    places = {job: number for number, job in enumerate(jobs)}
-    trials = {job.pending[0][0]: places[job] for job in reversed(jobs)}
-    return lambda job: (trials[job.pending[0][0]], places[job])
-
-
-def _collect(executor: Executor, jobs: list[Job], queued: int) -> Iterator[Finished]:
+def _collect(executor: Executor, queue: JobQueue, at_once: int, threads: int) -> Iterator[Finished]:
     import cloudpickle
 
-    waiting, running = jobs[::-1], dict[Future[list[Finished]], Job]()
-    while waiting or running:
-        while waiting and len(running) < queued:
-            job = waiting.pop()
+    running: dict[Future[list[Finished]], Job] = {}
+    while queue or running:
+        while queue and len(running) < at_once:
+            job = replace(queue.take(running.values()), threads=threads)
             try:
                 packed = cloudpickle.dumps(job)
             except Exception as error:
@@ -169,7 +169,9 @@ def _collect(executor: Executor, jobs: list[Job], queued: int) -> Iterator[Finis
                 yield from job.runs()
             else:
                 running[executor.submit(workers.work, packed)] = job
-        for future in workers.wait_for(running, executor) if running else ():
+        if not running:
+            break
+        for future in workers.wait_for(running, executor):
             job = running.pop(future)
             try:
                 yield from future.result()

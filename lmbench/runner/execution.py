@@ -16,7 +16,7 @@ from lmbench.runner.jobs import Finished, Job
 from lmbench.runner.joint import joint_items, judge_together
 from lmbench.runner.journal import Journal, Slot, slot
 from lmbench.runner.plan import Plan
-from lmbench.runner.trials import Trial
+from lmbench.runner.seeded import SeededTask
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Execution:
     journal: Journal
     workers: Workers
     keeps_items: bool
-    _trials: dict[Slot, Trial] = field(default_factory=dict)
+    _seeded_tasks: dict[Slot, SeededTask] = field(default_factory=dict)
     _finished: dict[Slot, Finished] = field(default_factory=dict)
     """The runs that were made now, rather than resumed."""
 
@@ -40,10 +40,10 @@ class Execution:
         journal = self.journal
         assert journal.out is not None
         journal.resume(journal.out, tuned_seeds=self.plan.seeds if self.plan.suite.tune else ())
-        planned = [(trial, run) for job in jobs for trial, run in job.pending]
-        unfinished = {trial for trial, run in planned if journal.lacks(run)}
-        for trial, run in planned:
-            if trial in unfinished and joint_items(trial) and not journal.lacks(run):
+        planned = [(seeded, run) for job in jobs for seeded, run in job.pending]
+        unfinished = {seeded for seeded, run in planned if journal.lacks(run)}
+        for seeded, run in planned:
+            if seeded in unfinished and joint_items(seeded) and not journal.lacks(run):
                 journal.redo(run)  # Its scores are needed to judge the others.
         left = sum(journal.lacks(run) for _, run in planned)
         if needs_items and left < len(planned):
@@ -64,7 +64,7 @@ class Execution:
         except BaseException:
             self.journal.flush()
             raise
-        made = [(self._trials[key], each) for key, each in self._finished.items()]
+        made = [(self._seeded_tasks[key], each) for key, each in self._finished.items()]
         for each in judge_together(made):
             self._add(each)
         mark_chosen(self.journal.runs.values())
@@ -80,7 +80,7 @@ class Execution:
             ItemScores(
                 {"model": run.model_label, "task": run.task_label, "seed": run.seed},
                 run.main or "",
-                self._trials[slot(run)].redraw,
+                self._seeded_tasks[slot(run)].redraw,
                 self._finished[slot(run)].columns,
             )
             for run in runs
@@ -90,8 +90,8 @@ class Execution:
         store = self.journal.out.shards if self.journal.out else None
         left = []
         for job in jobs:
-            self._trials |= {slot(run): trial for trial, run in job.pending}
-            if pending := [(trial, run) for trial, run in job.pending if self.journal.lacks(run)]:
+            self._seeded_tasks |= {slot(run): seeded for seeded, run in job.pending}
+            if pending := [(seeded, run) for seeded, run in job.pending if self.journal.lacks(run)]:
                 left.append(
                     replace(job, pending=pending, keeps_items=self.keeps_items, store=store)
                 )

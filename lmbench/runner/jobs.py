@@ -15,14 +15,14 @@ from lmbench.building.builder import build
 from lmbench.building.corpus import Corpus
 from lmbench.building.devices import limited_to
 from lmbench.errors import InputError, NotApplicableError, explain, log
-from lmbench.registry import Built, Model
+from lmbench.registry import LoadedModel, Model
 from lmbench.registry.locating import Locator
 from lmbench.results import Run, measure
 from lmbench.results.items import outcome_columns
 from lmbench.runner import provenance
 from lmbench.runner.reuse import require_unseen
+from lmbench.runner.seeded import SeededTask
 from lmbench.runner.shards import Here, Host, Sharded, ShardStore
-from lmbench.runner.trials import Trial
 
 
 class Finished(NamedTuple):
@@ -34,8 +34,8 @@ class Finished(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Job:
     model: Model
-    pending: Sequence[tuple[Trial, Run]]
-    """Each trial with the record of its run, yet to be filled in."""
+    pending: Sequence[tuple[SeededTask, Run]]
+    """Each task with the record of its run, yet to be filled in."""
     corpus: Corpus
     device: str
     threads: int = 1
@@ -43,16 +43,21 @@ class Job:
     store: ShardStore | None = None
     """Where a pretrained model's scores are kept while its runs are unfinished."""
 
+    @property
+    def first_task(self) -> SeededTask:
+        task, _ = self.pending[0]
+        return task
+
     def runs(self, host: Host | None = None) -> Iterator[Finished]:
         """Each run as it ends. One that fails is recorded, and the others go on.
 
         `host` has the model, if it is loaded elsewhere.
         """
         builder = _Builder(self, host)
-        for trial, blank in self.pending:
+        for seeded, blank in self.pending:
             try:
                 with limited_to(self.threads):
-                    finished = self._run(trial, blank, builder)
+                    finished = self._run(seeded, blank, builder)
             except NotApplicableError as lack:
                 finished = Finished(replace(blank, status="n/a", reason=str(lack)))
             except (Exception, SystemExit) as error:
@@ -62,13 +67,13 @@ class Job:
                 finished = Finished(replace(blank, status="failed", reason=explain(error)))
             yield finished
 
-    def _run(self, trial: Trial, blank: Run, builder: "_Builder") -> Finished:
-        require_unseen(self.model, trial)
+    def _run(self, seeded: SeededTask, blank: Run, builder: "_Builder") -> Finished:
+        require_unseen(self.model, seeded)
         run = replace(deepcopy(blank), status="ok")
-        measured = _Measured(self.keeps_items)
+        measured = _Measurements(self.keeps_items)
         building = scoring = 0.0
         trainings = []
-        for episode in trial.episodes:
+        for episode in seeded.episodes:
             start = time.perf_counter()
             built = builder.build(episode, run)
             ready = time.perf_counter()
@@ -78,9 +83,9 @@ class Job:
             provenance.record_model(run, built)
             trainings.append(built.training)
             measured.add_loss(built)
-        measured.record(run, trial, self.model)
+        measured.record(run, seeded, self.model)
         run.seconds = {"build": round(building, 3), "score": round(scoring, 3)}
-        provenance.record_work(run, trial, trainings, self.threads)
+        provenance.record_work(run, seeded, trainings, self.threads)
         return Finished(run, measured.columns)
 
 
@@ -90,10 +95,11 @@ class _Builder:
 
     job: Job
     host: Host | None
-    shared: Built | None = None
+    shared: LoadedModel | None = None
 
-    def build(self, episode: Episode, run: Run) -> Built:
-        job, seed = self.job, run.seed
+    def build(self, episode: Episode, run: Run) -> LoadedModel:
+        job = self.job
+        seed = run.seed
         if episode.train is not None and not job.model.properties.pretrained:
             return build(job.model, job.corpus, seed, job.device, episode)
         if self.host is not None:
@@ -106,7 +112,7 @@ class _Builder:
 
 
 @dataclass
-class _Measured:
+class _Measurements:
     """What the episodes of a run have given so far."""
 
     keeps_items: bool
@@ -117,23 +123,24 @@ class _Measured:
     lack: str = ""
     """Why some items could not be measured. The others still count."""
 
-    def add(self, episode: Episode, built: Built) -> None:
+    def add(self, episode: Episode, built: LoadedModel) -> None:
         for items in episode.items:
             try:
                 measurement = items.measure(built)
             except NotApplicableError as lack:
-                self.lack, measurement = str(lack), Measurement([])
+                self.lack = str(lack)
+                measurement = Measurement([])
             self.tallies += measurement.tallies
             self.counts.update(measurement.counts)
             if isinstance(items, Joint) or (self.keeps_items and isinstance(items, Tabled)):
                 self.columns.append(measurement.columns)
+            elif self.keeps_items:
+                self.columns.append(outcome_columns(measurement.tallies))
             else:
-                self.columns.append(
-                    outcome_columns(measurement.tallies) if self.keeps_items else {}
-                )
+                self.columns.append({})
         self.counts.update(built.counts)
 
-    def add_loss(self, built: Built) -> None:
+    def add_loss(self, built: LoadedModel) -> None:
         """A model that keeps no learning curve is scored for it, if a sweep must choose by it."""
         dev = built.training.dev
         if curve := built.description.curve:
@@ -144,12 +151,12 @@ class _Measured:
                 requests = Requests(dev.texts, dev.sources, dev.sources)
             self.dev_losses.append(-float(built.score(requests).logprobs.mean()))
 
-    def record(self, run: Run, trial: Trial, model: Model) -> None:
+    def record(self, run: Run, seeded: SeededTask, model: Model) -> None:
         if not self.tallies:
             raise NotApplicableError(self.lack)
-        locator = Locator(trial.episodes, {})
+        locator = Locator(seeded.episodes, {})
         locate = locator if run.provenance.reads_files else None
-        measure(run, self.tallies, trial.task.spec.metrics, model.properties.window, locate)
+        measure(run, self.tallies, seeded.task.spec.metrics, model.properties.window, locate)
         run.provenance.item_files = list(locator.files.values())
         run.reason = self.lack
         run.counts = dict(self.counts)

@@ -7,25 +7,25 @@ from msgspec.structs import replace
 
 from lmbench.api import Joint
 from lmbench.errors import NotApplicableError
-from lmbench.results import Figures, measure
+from lmbench.results import Metrics, measure
 from lmbench.runner.jobs import Finished
-from lmbench.runner.trials import Trial
+from lmbench.runner.seeded import SeededTask
 
 
-def joint_items(trial: Trial) -> Joint | None:
+def joint_items(seeded: SeededTask) -> Joint | None:
     """They come from a file, and are their task's only group of items."""
-    groups = [items for episode in trial.read or () for items in episode.items]
+    groups = [items for episode in seeded.read or () for items in episode.items]
     return groups[0] if len(groups) == 1 and isinstance(groups[0], Joint) else None
 
 
-def judge_together(finished: Sequence[tuple[Trial, Finished]]) -> Iterator[Finished]:
+def judge_together(finished: Sequence[tuple[SeededTask, Finished]]) -> Iterator[Finished]:
     """The runs whose metrics change once the others are known."""
-    by_trial = defaultdict(list)
-    for trial, each in finished:
-        if each.run.status == "ok" and joint_items(trial):
-            by_trial[trial].append(each)
-    for trial, runs in by_trial.items():
-        items = joint_items(trial)
+    by_task = defaultdict(list)
+    for seeded, each in finished:
+        if each.run.status == "ok" and joint_items(seeded):
+            by_task[seeded].append(each)
+    for seeded, runs in by_task.items():
+        items = joint_items(seeded)
         if items is None or len(runs) < 2:
             continue
         try:
@@ -39,10 +39,10 @@ def judge_together(finished: Sequence[tuple[Trial, Finished]]) -> Iterator[Finis
             run = replace(
                 each.run, **_unmeasured(), counts={**each.run.counts, **measurement.counts}
             )
-            measure(run, measurement.tallies, trial.task.spec.metrics)
+            measure(run, measurement.tallies, seeded.task.spec.metrics)
             yield Finished(run, [measurement.columns])
 
 
 def _unmeasured() -> dict[str, object]:
-    blank = Figures()
+    blank = Metrics()
     return {name: getattr(blank, name) for name in blank.__struct_fields__} | {"slices": []}

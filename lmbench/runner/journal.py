@@ -28,6 +28,10 @@ def slot(run: Run) -> Slot:
     return run.model_label, run.task_label, run.seed, repr(run.sweep)
 
 
+def _numbered(labels: Iterable[str]) -> dict[str, int]:
+    return {label: number for number, label in enumerate(dict.fromkeys(labels))}
+
+
 class Journal:
     def __init__(self, pending: Iterable[Run], out: OutFile | None) -> None:
         self.runs: dict[Slot, Run] = {}
@@ -35,17 +39,17 @@ class Journal:
         self._earlier: dict[Slot, Run] = {}
         """Runs of the file that is resumed, which the plan has not asked for yet."""
         self._encoded: dict[Slot, msgspec.Raw] = {}
-        self._unsaved, self._owed = False, 0.0
+        self._unsaved = False
+        self._owed = 0.0
+        """Bytes of the last write that new work has not yet paid for."""
         self.extend(pending)
 
     def extend(self, pending: Iterable[Run]) -> None:
         """Runs stand in the order in which their models, and then their tasks, were named."""
         pending = list(pending)
         runs = [*self.runs.values(), *pending]
-        models = {
-            label: n for n, label in enumerate(dict.fromkeys(run.model_label for run in runs))
-        }
-        tasks = {label: n for n, label in enumerate(dict.fromkeys(run.task_label for run in runs))}
+        models = _numbered(run.model_label for run in runs)
+        tasks = _numbered(run.task_label for run in runs)
         runs.sort(key=lambda run: (models[run.model_label], tasks[run.task_label]))
         self.runs = {slot(run): run for run in runs}
         self._keep_earlier(pending)
@@ -93,13 +97,8 @@ class Journal:
         self.runs[slot(run)] = run
         self._encoded.pop(slot(run), None)
         if run.status == "failed" and not quiet:
-            log.error(
-                "%s failed on %s, seed %d: %s",
-                run.model_label,
-                run.task_label,
-                run.seed,
-                run.reason,
-            )
+            message = "%s failed on %s, seed %d: %s"
+            log.error(message, run.model_label, run.task_label, run.seed, run.reason)
         self._unsaved = True
         self._owed -= BYTES_A_SECOND * sum(run.seconds.values())
         # A plan that is complete is left to `close`.
@@ -121,7 +120,8 @@ class Journal:
         content = msgspec.json.encode(document)
         try:
             self.out.write(content, complete=False)
-            self._unsaved, self._owed = False, len(content) - SMALL
+            self._unsaved = False
+            self._owed = len(content) - SMALL
         except InputError as error:
             log.warning("%s; going on", error)
 

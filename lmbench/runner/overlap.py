@@ -40,7 +40,7 @@ def _same(one: Path, other: Path) -> bool:
 
 def _text_files(path: Path) -> Iterator[Path]:
     """Those that hold anything."""
-    files = (
-        [file for file in path.rglob("*") if suffix(file) == ".txt"] if path.is_dir() else [path]
-    )
+    files = [path]
+    if path.is_dir():
+        files = [file for file in path.rglob("*") if suffix(file) == ".txt"]
     return (file for file in files if file.is_file() and file.stat().st_size)

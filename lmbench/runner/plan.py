@@ -17,8 +17,8 @@ from lmbench.runner import tuning
 from lmbench.runner.jobs import Job
 from lmbench.runner.overlap import tests_on
 from lmbench.runner.provenance import Recorder
+from lmbench.runner.seeded import SeededTask
 from lmbench.runner.suite import Suite
-from lmbench.runner.trials import Trial
 from lmbench.runner.variants import MAX_RUNS, resolve
 
 SEEDS = 3
@@ -38,13 +38,15 @@ class Plan:
         self, suite: Suite, folders: Mapping[str, Path], device: str, *, local: bool
     ) -> None:
         """`folders` says what the paths of models, and those of tasks, are relative to."""
-        self.suite, self.device, self.local = suite, device, local
+        self.suite = suite
+        self.device = device
+        self.local = local
         self.models, self.tasks = resolve(suite, folders)
         _check(suite, self.models, self.tasks)
         self.corpus = Corpus.read(
             self.models, suite.train, suite.dev, suite.split, suite.encoding, suite.unwrap
         )
-        self._trials: dict[tuple[Task, int], Trial] = {}
+        self._seeded_tasks: dict[tuple[Task, int], SeededTask] = {}
         self._on_text = [task for task in self.tasks if self._trains_on_text(task)]
         self._check_text()
         self._recorder = Recorder(self.corpus, list(self._tested_on_training_text()))
@@ -66,7 +68,8 @@ class Plan:
         if not self.suite.tune:
             return []
         runs = list(runs)
-        first, others = self.seeds[:1], self.seeds[1:]
+        first = self.seeds[:1]
+        others = self.seeds[1:]
         complete = {(run.model_label, run.task_label) for run in runs if run.seed in others}
         wanted: dict[tuple[Model, float, range], list[Task]] = defaultdict(list)
         for best, rate in tuning.next_rates(runs):
@@ -84,28 +87,34 @@ class Plan:
 
     def _jobs(self, model: Model, tasks: Sequence[Task], seeds: range) -> Iterator[Job]:
         """Of these seeds, a model that is not random takes only those that bear on its result."""
-        properties, first = model.properties, self.suite.seed
+        properties = model.properties
+        first = self.suite.seed
         device = choose_device(self.device, model) if self.local else self.device
-        builds: dict[_Build, list[tuple[Trial, Run]]] = defaultdict(list)
+        builds: dict[_Build, list[tuple[SeededTask, Run]]] = defaultdict(list)
         for task in tasks:
             varies = properties.stochastic or (task.generated and self.suite.seeds is not None)
-            for seed in (seed for seed in seeds if varies or seed == first):
-                trial = self._trial(task, seed if task.generated else first)
+            own_seeds = [seed for seed in seeds if varies or seed == first]
+            for seed in own_seeds:
+                seeded = self._seeded(task, seed if task.generated else first)
                 if task not in self._on_text and not properties.pretrained:
                     build = _Build(task, seed)
                 else:
                     build = _Build(None, seed if properties.stochastic else None)
-                builds[build].append((trial, self._recorder.pending(model, trial, seed, device)))
+                builds[build].append((seeded, self._recorder.pending(model, seeded, seed, device)))
         return (Job(model, pending, self.corpus, device) for pending in builds.values())
 
-    def _trial(self, task: Task, seed: int) -> Trial:
-        if (task, seed) not in self._trials:
+    def _seeded(self, task: Task, seed: int) -> SeededTask:
+        if (task, seed) not in self._seeded_tasks:
             text = None if task.generated or self.corpus.train is None else self.corpus.train.texts
-            self._trials[task, seed] = Trial.of(task, Setting(seed, self.corpus.split, text))
-        return self._trials[task, seed]
+            self._seeded_tasks[task, seed] = SeededTask.of(
+                task, Setting(seed, self.corpus.split, text)
+            )
+        return self._seeded_tasks[task, seed]
 
     def _trains_on_text(self, task: Task) -> bool:
-        return any(episode.train is None for episode in self._trial(task, self.suite.seed).episodes)
+        return any(
+            episode.train is None for episode in self._seeded(task, self.suite.seed).episodes
+        )
 
     def _check_text(self) -> None:
         if self.corpus.train and not self._on_text:
@@ -141,7 +150,8 @@ def _check(suite: Suite, models: Sequence[Model], tasks: Sequence[Task]) -> None
     check_seed(suite.seed)
     if suite.seeds is not None and suite.seeds < 1:
         raise InputError(f"--seeds must be at least 1, not {suite.seeds}")
-    if (runs := len(models) * len(tasks) * (suite.seeds or 1)) > MAX_RUNS:
+    runs = len(models) * len(tasks) * (suite.seeds or 1)
+    if runs > MAX_RUNS:
         raise InputError(f"this asks for {runs:,} runs; the limit is {MAX_RUNS:,}")
     labels = {"model": [model.label for model in models], "task": [task.label for task in tasks]}
     for floor, (kind, known) in product(suite.floors, labels.items()):

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import platform
 import sys
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -15,11 +16,13 @@ from lmbench.api.options import option_values
 from lmbench.building.corpus import Corpus
 from lmbench.errors import file_errors
 from lmbench.kinds import fingerprint
-from lmbench.registry import Built, Model, Task
+from lmbench.registry import LoadedModel, Model, Task
 from lmbench.registry.locating import file_name
 from lmbench.results import Provenance, Run
+from lmbench.runner.seeded import SeededTask
 from lmbench.runner.sources import Sources
-from lmbench.runner.trials import Trial
+
+RECORDED_PACKAGES = ["lmbench", "numpy", "torch", "transformers"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,16 +35,15 @@ class Recorder:
     _weights: dict[Model, list[object]] = field(default_factory=dict)
     _contents: dict[Task, list[str]] = field(default_factory=dict)
 
-    def pending(self, model: Model, trial: Trial, seed: int, device: str) -> Run:
-        task = trial.task
+    def pending(self, model: Model, seeded: SeededTask, seed: int, device: str) -> Run:
+        task = seeded.task
         hints = get_type_hints(type(task.options))
         file_options = {name for name, hint in hints.items() if hint in (Path, Path | None)}
         values = option_values(task.options)
-        files = {
-            name: Path(values[name]) for name in values if name in file_options and values[name]
-        }
+        given_files = [name for name in values if name in file_options and values[name]]
+        files = {name: Path(values[name]) for name in given_files}
         trained_here = not model.properties.pretrained
-        made = Provenance(
+        provenance = Provenance(
             family=model.spec.name,
             options=option_values(model.options),
             zero_shot=model.properties.pretrained,
@@ -53,12 +55,12 @@ class Recorder:
             task_files={name: file_name(path) for name, path in files.items()},
             tested_on_training_text=trained_here and task in self.tested_on_training_text,
             generated=task.generated,
-            layout_hash="" if task.generated else trial.layout_hash,
+            layout_hash="" if task.generated else seeded.layout_hash,
             device=device,
         )
         sources = model.registry.sources("model", model.spec.name)
         sources += model.registry.sources("task", task.spec.name)
-        data = () if task.generated else (trial.items_hash, self._corpus_hash)
+        data = () if task.generated else (seeded.items_hash, self._corpus_hash)
         if model not in self._weights:
             self._weights[model] = list(_weights(model))
         if task not in self._contents:
@@ -69,9 +71,10 @@ class Recorder:
             *self._weights[model],
             *self._contents[task],
         ]
-        made.key = fingerprint(made, seed, inputs)[:16]
-        run = Run(model.label, task.label, seed, "pending", provenance=made)
-        run.sweep, run.chosen = dict(model.sweep), not model.sweep
+        provenance.key = fingerprint(provenance, seed, inputs)[:16]
+        run = Run(model.label, task.label, seed, "pending", provenance=provenance)
+        run.sweep = dict(model.sweep)
+        run.chosen = not model.sweep
         run.vary = {**model.vary, **task.vary}
         return run
 
@@ -92,8 +95,9 @@ def _weights(model: Model) -> Iterator[object]:
 
 def named_files(model: Model) -> list[Path]:
     """The files that the model's options name, and those in the folders that they name."""
-    texts = [v for v in option_values(model.options).values() if v and isinstance(v, str)]
-    paths = [path for text in texts if os.path.exists(path := Path(text).expanduser())]  # noqa: PTH110
+    values = option_values(model.options).values()
+    candidates = [Path(value).expanduser() for value in values if value and isinstance(value, str)]
+    paths = filter(os.path.exists, candidates)  # `Path.exists` raises for a text that is too long.
     return [file for path in paths for file in [path, *sorted(path.rglob("*"))] if file.is_file()]
 
 
@@ -104,30 +108,36 @@ def _contents(paths: Iterable[Path]) -> Iterator[str]:
             yield hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def record_model(run: Run, built: Built) -> None:
-    description, made = built.description, run.provenance
-    run.parameters, run.steps = description.parameters, description.steps
-    run.layers, run.learning_rate = description.layers, description.learning_rate
-    run.state, run.step, run.notes = description.state, description.step, list(description.notes)
+def record_model(run: Run, built: LoadedModel) -> None:
+    description = built.description
+    provenance = run.provenance
+    run.parameters = description.parameters
+    run.steps = description.steps
+    run.layers = description.layers
+    run.learning_rate = description.learning_rate
+    run.state = description.state
+    run.step = description.step
+    run.notes = list(description.notes)
     run.curves += [list(description.curve)] if description.curve else []
     run.details.update(description.details)
-    made.options.update(description.options)
-    made.convention.update({**built.convention, **description.convention})
+    provenance.options.update(description.options)
+    provenance.convention.update({**built.convention, **description.convention})
     if built.vocabulary is not None:
-        made.vocabulary_hash = fingerprint(sorted(built.vocabulary.words))[:16]
+        provenance.vocabulary_hash = fingerprint(sorted(built.vocabulary.words))[:16]
     elif built.unknown_targets:
         # A tokenizer lists no words, so it is known by those that it lacks.
-        made.vocabulary_hash = fingerprint(built.unknown_targets)[:16]
+        provenance.vocabulary_hash = fingerprint(built.unknown_targets)[:16]
 
 
-def record_work(run: Run, trial: Trial, trainings: Sequence[Training], threads: int) -> None:
-    made = run.provenance
-    made.items_hash, made.device, made.threads = trial.items_hash, trainings[0].device, threads
-    made.train_hash = _hash(rows for each in trainings for rows in (each.train, each.dev))
-    loaded = [name for name in ("lmbench", "numpy", "torch", "transformers") if name in sys.modules]
-    made.versions = {"python": sys.version.split()[0]} | {
-        name: str(sys.modules[name].__version__) for name in loaded
-    }
+def record_work(run: Run, seeded: SeededTask, trainings: Sequence[Training], threads: int) -> None:
+    provenance = run.provenance
+    provenance.items_hash = seeded.items_hash
+    provenance.device = trainings[0].device
+    provenance.threads = threads
+    provenance.train_hash = _hash(rows for each in trainings for rows in (each.train, each.dev))
+    loaded = [name for name in RECORDED_PACKAGES if name in sys.modules]
+    versions = {name: str(sys.modules[name].__version__) for name in loaded}
+    provenance.versions = {"python": platform.python_version(), **versions}
 
 
 def _hash(rows: Iterable[Rows | None]) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 
 from lmbench.api import Requests, Scores, Training
 from lmbench.building.devices import choose_device, limited_to
-from lmbench.registry import Built, Model
+from lmbench.registry import LoadedModel, Model
 from lmbench.runner import workers
 
 QUEUED_A_WORKER = 2
@@ -68,18 +68,20 @@ def answer(
         built = _loaded(packed, workers.on_gpu(device, gpu))
         if hook == "device":
             return built.training.device
-        return (
-            built.checked_scores(**arguments) if hook == "score" else built.call(hook, **arguments)
-        )
+        if hook == "score":
+            return built.checked_scores(**arguments)
+        return built.call(hook, **arguments)
 
 
-_LOADED: dict[tuple[bytes, str], Built] = {}
+_LOADED: dict[tuple[bytes, str], LoadedModel] = {}
 """A worker's last model. It is let go before the next is loaded, so that one need fit at a time."""
 
 
-def _loaded(packed: bytes, device: str) -> Built:
+def _loaded(packed: bytes, device: str) -> LoadedModel:
     if (packed, device) not in _LOADED:
         _LOADED.clear()
         model = pickle.loads(packed)
-        _LOADED[packed, device] = Built.of(model, Training(device=choose_device(device, model)))
+        _LOADED[packed, device] = LoadedModel.of(
+            model, Training(device=choose_device(device, model))
+        )
     return _LOADED[packed, device]

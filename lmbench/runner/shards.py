@@ -1,6 +1,7 @@
 """Scoring a pretrained model's requests in shards, which can be kept on disk and shared out."""
 
 import hashlib
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from lmbench.api import Requests, Scores, TokenScores, Training
 from lmbench.errors import InputError, log
 from lmbench.files import replacing
 from lmbench.progress import track
-from lmbench.registry import Built, Model
+from lmbench.registry import LoadedModel, Model
 from lmbench.text import Ints, spans
 
 WORK_A_SHARD = 2 * 10**12
@@ -42,7 +43,7 @@ class Host(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Here:
-    built: Built
+    built: LoadedModel
     workers: int = 1
 
     @property
@@ -89,12 +90,14 @@ class ShardStore:
         return self.folder / f"{name}.safetensors"
 
 
-class Sharded(Built):
+class Sharded(LoadedModel):
     """`key` stands for all that the scores depend on, besides the requests."""
 
     def __init__(self, model: Model, host: Host, store: ShardStore | None, key: str) -> None:
         super().__init__(model, None, Training(device=host.device))
-        self.host, self.store, self.key = host, store, key
+        self.host = host
+        self.store = store
+        self.key = key
 
     def call(self, hook: str, **arguments: object) -> Any:
         return self.host.call(hook, **arguments)
@@ -107,7 +110,8 @@ class Sharded(Built):
         finished = self.host.score_each([requests.take(shards[number]) for number in left])
         for position, scores in track(finished, "shards", len(left)):
             number = left[position]
-            done[number] = arrays = _to_arrays(scores)
+            arrays = _to_arrays(scores)
+            done[number] = arrays
             if self.store:
                 self.store.save(names[number], arrays)
         return _merged(requests, np.concatenate(shards), [arrays or {} for arrays in done])
@@ -117,16 +121,15 @@ class Sharded(Built):
         lengths = requests.texts.ids.lengths.astype(np.int64)
         costs = lengths if self.properties.causal else lengths * requests.lengths
         parameters = self.description.parameters
-        budget = (
-            min(WORK_A_SHARD // parameters, MOST_WORDS) if parameters else WORDS_OF_UNKNOWN_COST
-        )
+        budget = WORDS_OF_UNKNOWN_COST
+        if parameters:
+            budget = min(WORK_A_SHARD // parameters, MOST_WORDS)
         if self.host.device.startswith("cuda"):
             budget *= GPU_SPEED
-        count = max(-(-int(costs.sum()) // max(budget, 1)), self.host.workers)
+        count = max(math.ceil(costs.sum() / max(budget, 1)), self.host.workers)
         if count == 1:
             return [np.arange(len(requests))]
-        texts = requests.texts.ids.tolist()
-        order = np.array(sorted(range(len(texts)), key=texts.__getitem__))
+        order = requests.texts.ids.sort_order()
         cost_before = np.cumsum(costs[order]) - costs[order]
         shard_of = cost_before * count // costs.sum()
         return np.split(order, np.flatnonzero(np.diff(shard_of)) + 1)
@@ -150,8 +153,9 @@ def _to_arrays(scores: Scores) -> Arrays:
 
 def _merged(requests: Requests, order: Ints, shards: Sequence[Arrays]) -> Scores:
     """The scores of all shards, whose requests stand in `order`, in the requests' own order."""
-    for shard in shards if any("unknown" in shard for shard in shards) else []:
-        shard.setdefault("unknown", np.zeros(len(shard["logprobs"]), bool))
+    if any("unknown" in shard for shard in shards):
+        for shard in shards:
+            shard.setdefault("unknown", np.zeros(len(shard["logprobs"]), bool))
     names = [name for name in shards[0] if all(name in shard for shard in shards)]
     arrays = {name: np.concatenate([shard[name] for shard in shards]) for name in names}
     by_request = np.argsort(order)
@@ -163,7 +167,8 @@ def _merged(requests: Requests, order: Ints, shards: Sequence[Arrays]) -> Scores
     tokens = None
     if "token_counts" in arrays:
         by_token = _restoring(arrays["token_counts"], by_target)
-        counts, spanned = restored("token_counts", by_target), restored("token_spanned", by_target)
+        counts = restored("token_counts", by_target)
+        spanned = restored("token_spanned", by_target)
         tokens = TokenScores(counts, restored("token_logprobs", by_token), spanned)
     return Scores(
         restored("logprobs", by_target),
@@ -177,6 +182,6 @@ def _merged(requests: Requests, order: Ints, shards: Sequence[Arrays]) -> Scores
 
 
 def _restoring(lengths: Ints, order: Ints) -> Ints:
-    """The indices that put stretches of these lengths into `order`."""
+    """The indices that put stretches into `order`. Lengths [2, 1] in order [1, 0] give 2 0 1."""
     starts = np.cumsum(lengths) - lengths
     return spans(starts[order], lengths[order])

@@ -25,7 +25,8 @@ class Sources:
         """Of the harness, these sources and, in turn, the user's own modules that they import."""
         if None in roots:  # Code with no file may have changed in any way.
             return [uuid4().hex]
-        found, left = dict[Path, str](), {HARNESS, *filter(None, roots)}
+        found = dict[Path, str]()
+        left = {HARNESS, *filter(None, roots)}
         while left:
             source = left.pop()
             if source not in self._read:
@@ -44,9 +45,18 @@ def _examine(source: Path) -> tuple[str, set[Path]]:
 
 def _own_modules(code: bytes) -> Iterator[Path]:
     """Where the modules that this code names are, unless they are installed libraries."""
-    lists = b",".join(map(b"".join, _MENTION.findall(code))).decode()
-    for name in set(re.findall(r"(?:^|,) *(\w+)", lists)) - sys.stdlib_module_names:
+    for name in _mentioned(code) - sys.stdlib_module_names:
         module = sys.modules.get(name)
-        if spec := getattr(module, "__spec__", None) if module else find_spec(name):
-            places = spec.submodule_search_locations or [spec.origin] * spec.has_location
-            yield from (place for place in map(Path, places) if LIBRARIES.isdisjoint(place.parts))
+        spec = getattr(module, "__spec__", None) if module else find_spec(name)
+        if spec is None:
+            continue
+        places = spec.submodule_search_locations or []
+        if not places and spec.has_location:
+            places = [spec.origin]
+        yield from (place for place in map(Path, places) if LIBRARIES.isdisjoint(place.parts))
+
+
+def _mentioned(code: bytes) -> set[str]:
+    """The top-level names. `import a.b, c` mentions `a` and `c`."""
+    mentions = [b"".join(groups).decode() for groups in _MENTION.findall(code)]
+    return set(re.findall(r"(?:^|,) *(\w+)", ",".join(mentions)))

@@ -44,9 +44,10 @@ class Suite(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
                 msgspec.convert(names, dict[str, str | list[str] | dict[str, str]])
             suite.plugins = [located(Path, name) for name in suite.plugins]
         except (ValueError, RecursionError) as error:
-            if field := re.match(r"Object contains unknown field `(.*?)`( - at|$)", str(error)):
-                keys = Floor.__struct_fields__ if field[2] else cls.__struct_fields__
-                raise InputError(f"{path}: {unknown('key', field[1], keys)}") from None
+            if match := re.match(r"Object contains unknown field `(.*?)`( - at|$)", str(error)):
+                key, is_in_floor = match.groups()
+                keys = Floor.__struct_fields__ if is_in_floor else cls.__struct_fields__
+                raise InputError(f"{path}: {unknown('key', key, keys)}") from None
             raise InputError(f"{path}: {error}") from None
         return suite
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from lmbench.registry import Model
-from lmbench.results import Run, candidates
+from lmbench.results import Run, best_candidate
 
 RATE = "lr"
 FIRST_RATES = (0.001, 0.003, 0.01)
@@ -23,7 +23,8 @@ def next_rates(runs: Iterable[Run]) -> Iterator[tuple[Run, float | None]]:
         if run.sweep.get(RATE) is not None:
             groups[run.model_label, run.task_label].append(run)
     for group in groups.values():
-        loss, [best, *_] = min(candidates(group), key=lambda candidate: candidate[0])
+        loss, best_runs = best_candidate(group)
+        best = best_runs[0]
         yield best, _next_rate(group, best.sweep[RATE], loss)
 
 

@@ -3,7 +3,7 @@
 import glob
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -26,16 +26,13 @@ Grid = Mapping[str, Sequence[Any]]
 def resolve(suite: Suite, folders: Mapping[str, Path]) -> tuple[list[Model], list[Task]]:
     """`folders` says what the paths of models, and those of tasks, are relative to."""
     plugins = list(suite.plugins)
-    model_names, task_names = name_all(suite.models, plugins), name_all(suite.tasks, plugins)
+    model_names = name_all(suite.models, plugins)
+    task_names = name_all(suite.tasks, plugins)
     registry = Registry(plugins)
-    model_names, task_names = (
-        expand("model", model_names, registry),
-        expand("task", task_names, registry),
-    )
-    of_models, of_tasks = (
-        {name for text in names.values() for name in option_names(registry, kind, text)}
-        for kind, names in (("model", model_names), ("task", task_names))
-    )
+    model_names = expand("model", model_names, registry)
+    task_names = expand("task", task_names, registry)
+    of_models = _all_options(registry, "model", model_names.values())
+    of_tasks = _all_options(registry, "task", task_names.values())
     model_axes, task_axes = _axes(suite, of_models, of_tasks)
 
     models = [
@@ -46,20 +43,25 @@ def resolve(suite: Suite, folders: Mapping[str, Path]) -> tuple[list[Model], lis
     swept = {key for model in models for key in model.sweep}
     for key in suite.sweep.keys() - swept:
         trainable = (model for model in models if not model.properties.pretrained)
-        raise unknown(
-            "option to sweep", key, {n for m in trainable for n in option_values(m.options)}
-        )
+        known = {name for model in trainable for name in option_values(model.options)}
+        raise unknown("option to sweep", key, known)
     if suite.tune and RATE not in swept:
         raise InputError(f"--tune: no model here is trained with an {RATE} that is left open")
 
-    tasks, frames = [], frames_of(suite.tasks)
+    tasks = []
+    frames = frames_of(suite.tasks)
     for label, text in task_names.items():
         data = {"path": frames[label]} if label in frames else {}
         for point in _points(task_axes, option_names(registry, "task", text), folders["tasks"]):
             task = Task.resolve(registry, text, label, folders["tasks"], point | data)
             vary = {OF_TASK + key: value for key, value in _values(task.options, point).items()}
             tasks.append(replace(task, vary=vary))
-    return models, list({(task.label, repr(task.vary)): task for task in tasks}.values())
+    distinct = {(task.label, repr(task.vary)): task for task in tasks}
+    return models, list(distinct.values())
+
+
+def _all_options(registry: Registry, kind: str, texts: Iterable[str]) -> set[str]:
+    return {name for text in texts for name in option_names(registry, kind, text)}
 
 
 def _axes(suite: Suite, of_models: set[str], of_tasks: set[str]) -> tuple[Grid, Grid]:
@@ -80,7 +82,8 @@ def _axes(suite: Suite, of_models: set[str], of_tasks: set[str]) -> tuple[Grid, 
 def _models(
     registry: Registry, label: str, text: str, axes: Grid, suite: Suite, folder: Path
 ) -> Iterator[Model]:
-    names, seen = option_names(registry, "model", text), set()
+    names = option_names(registry, "model", text)
+    seen = set()
     for point in _points(axes, names, folder):
         plain = Model.resolve(registry, text, label, point, folder)
         grid = {} if plain.properties.pretrained else dict(suite.sweep)
@@ -89,9 +92,9 @@ def _models(
             grid.setdefault(RATE, list(FIRST_RATES))
         vary = _values(plain.options, point)
         for setting in _points(grid, names, folder):
-            model = (
-                Model.resolve(registry, text, label, point | setting, folder) if setting else plain
-            )
+            model = plain
+            if setting:
+                model = Model.resolve(registry, text, label, point | setting, folder)
             sweep = {key: value for key, value in model.sweep.items() if key in setting}
             if repr((vary, sweep)) not in seen:
                 seen.add(repr((vary, sweep)))
@@ -120,7 +123,11 @@ def _matches(value: Any, folder: Path) -> list[Any]:
         raise InputError(f"{value}: no path matches it")
     if folder != Path():
         paths = [path if Path(path).is_absolute() else f"./{path}" for path in paths]
-    return sorted(paths, key=lambda path: re.sub(r"\d+", lambda number: number[0].zfill(20), path))
+    return sorted(paths, key=_with_padded_numbers)
+
+
+def _with_padded_numbers(text: str) -> str:
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), text)
 
 
 def _values(options: object, point: Mapping[str, Any]) -> dict[str, Any]:
@@ -128,5 +135,9 @@ def _values(options: object, point: Mapping[str, Any]) -> dict[str, Any]:
     if not point:
         return {}
     read = option_values(options)
-    values = {key: read.get(key, str(point[key])) for key in point}  # `saved` has its family's.
-    return {k: v[0] if isinstance(v, list) and len(v) == 1 else v for k, v in values.items()}
+    values = {}
+    for key, typed in point.items():
+        value = read.get(key, str(typed))  # `saved` has the options of its family instead.
+        is_single = isinstance(value, list) and len(value) == 1
+        values[key] = value[0] if is_single else value
+    return values

@@ -59,7 +59,8 @@ class Processes(ThreadPoolExecutor):
     def __init__(self, size: int, gpus: int) -> None:
         super().__init__(size)
         self._workers = [self._start() for _ in range(size)]
-        self._gpus, self._closed = gpus, False
+        self._gpus = gpus
+        self._closed = False
         self._idle: SimpleQueue[int] = SimpleQueue()
         for number in range(size):
             self._idle.put(number)
@@ -133,7 +134,8 @@ class Cluster(Executor):
         except (OSError, ValueError) as error:
             message = f"--scheduler {address}: no Dask scheduler answers ({error})"
             raise InputError(message) from None
-        self._address, self._had_workers = address, True
+        self._address = address
+        self._had_workers = True
         self._executor: Executor = self._client.get_executor(pure=False)
 
     def submit(self, function: Any, /, *arguments: Any, **_: Any) -> Future[Any]:
@@ -143,7 +145,8 @@ class Cluster(Executor):
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         # A client that is closed while it tries to reconnect logs a traceback of its own.
         logger = logging.getLogger("distributed.client")
-        was_disabled, logger.disabled = logger.disabled, True
+        was_disabled = logger.disabled
+        logger.disabled = True
         try:
             self._client.close()
         finally:

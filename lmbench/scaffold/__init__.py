@@ -21,7 +21,8 @@ def new(
         raise InputError("--whole-network is for a model; leave it or --task out")
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*", name):
         raise InputError(f"{name!r} cannot name a plugin: use letters, digits and hyphens")
-    path, package = Path(folder, name), f"lmbench_{name.lower().replace('-', '_')}"
+    path = Path(folder, name)
+    package = f"lmbench_{name.lower().replace('-', '_')}"
     taken = {"all", "models", "probes", "tasks", *(entry.name for entry in listing().entries)}
     if name.lower() in taken:
         raise InputError(f"the name {name} is taken; choose another")

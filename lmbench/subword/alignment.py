@@ -11,7 +11,11 @@ from lmbench.text import Flags, Floats, Ints, Texts, spans
 
 @dataclass(frozen=True, eq=False)
 class Alignment:
-    """Which word each token belongs to."""
+    """Which word each token belongs to.
+
+    The words `the`, ` cats` and `.` may have the tokens `the`, ` cat` and `s.`. Then `word` is
+    [0, 1, 1], and the full stop is `spanned`: it has no token of its own.
+    """
 
     word: Ints
     """For each token, the index in `texts.ids.values` of the word in which it starts."""
@@ -30,7 +34,8 @@ class Alignment:
         word_sizes = np.array([len(word) or 1 for word in texts.lexicon])[texts.ids.values]
         word_ends = np.cumsum(word_sizes)
         word_starts = word_ends - word_sizes
-        starts, ends = (word_starts[texts.ids.starts][rows, None] + offsets).T
+        text_starts = word_starts[texts.ids.starts]
+        starts, ends = (text_starts[rows, None] + offsets).T
         last_words = texts.ids.starts + texts.ids.lengths - 1
         word = np.minimum(np.searchsorted(word_ends, starts, "right"), last_words[rows])
 
@@ -39,7 +44,7 @@ class Alignment:
             lost_characters = spans(starts[lost], ends[lost] - starts[lost])
             unknown[np.searchsorted(word_ends, lost_characters, "right")] = True
 
-        indents = [len(w) - len(w.lstrip()) if w.strip() else 0 for w in texts.lexicon]
+        indents = list(map(_indent, texts.lexicon))
         first_letters = word_starts + np.array(indents)[texts.ids.values]
         last_reached = np.searchsorted(first_letters, ends) - 1
         spanned = np.zeros(len(word_ends), bool)
@@ -56,7 +61,10 @@ class Alignment:
         target = np.searchsorted(requests.targets, self.word[self.scored(requests)])
         sums = np.bincount(target, logprobs, size).astype(float)
         counts = np.bincount(target, minlength=size)
-        all_top = None if top is None else (np.bincount(target, 1 - top, size) == 0).astype(float)
+        all_top = None
+        if top is not None:
+            misses = np.bincount(target, 1 - top, size)
+            all_top = (misses == 0).astype(float)
         return Scores(
             sums,
             top=all_top,
@@ -65,3 +73,8 @@ class Alignment:
             unknown=self.unknown[requests.targets],
             by_token=TokenScores(counts, logprobs, self.spanned[requests.targets]),
         )
+
+
+def _indent(word: str) -> int:
+    """How much whitespace precedes its first letter. A word that is a space has none."""
+    return len(word) - len(word.lstrip()) if word.strip() else 0

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import copy
 from types import MethodType
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import nn
@@ -25,20 +25,27 @@ def evaluating(device: torch.device) -> Iterator[None]:
         yield
 
 
+class _Snapshot(NamedTuple):
+    training: bool
+    attributes: dict[str, Any]
+    buffers: dict[str, Any]
+
+
 @contextmanager
 def borrowed(network: nn.Module) -> Iterator[None]:
     """Within, the network is in evaluation mode. Then all its attributes and buffers are put back.
 
     `eval()` is not called, as some layers merge weights in it, which rounds them.
     """
-    before = [(m, m.training, dict(vars(m)), dict(m._buffers.items())) for m in network.modules()]
+    modules = list(network.modules())
+    snapshots = [_Snapshot(m.training, dict(vars(m)), dict(m._buffers.items())) for m in modules]
     try:
-        for module, *_ in before:
+        for module in modules:
             module.training = False
             _use_own_forward(module)
         yield
     finally:
-        for module, training, attributes, buffers in before:
+        for module, (training, attributes, buffers) in zip(modules, snapshots, strict=True):
             vars(module).clear()
             vars(module).update(attributes)
             module.training = training

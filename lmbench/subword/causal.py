@@ -8,9 +8,9 @@ import numpy as np
 from lmbench.api import NotApplicableError, Requests, Scores
 from lmbench.subword.packing import Packed
 from lmbench.subword.positions import length_switches
-from lmbench.subword.questions import Answers, Questions
+from lmbench.subword.queries import Predictions, Queries
 from lmbench.subword.tokens import Tokens, enclose
-from lmbench.text import Flags, Ints, Ragged, Texts, Windows, open_ended, spans
+from lmbench.text import Flags, Ints, Ragged, Texts, Windows, open_ended, spans, starts_run
 
 if TYPE_CHECKING:
     from lmbench.subword.model import SubwordModel
@@ -21,7 +21,8 @@ NO_JUNCTION = -1
 
 
 def score(model: "SubwordModel", requests: Requests) -> Scores:
-    tokens, start = model.tokenizer.encode(requests.texts), model.tokenizer.specials.start
+    tokens = model.tokenizer.encode(requests.texts)
+    start = model.tokenizer.specials.start
     scored = tokens.alignment.scored(requests)
     if not start and (tokens.ids.positions[scored] == 0).any():
         raise NotApplicableError(
@@ -32,20 +33,23 @@ def score(model: "SubwordModel", requests: Requests) -> Scores:
     states = inputs.starts[tokens.ids.rows] + len(start) + tokens.ids.positions - 1
 
     boundaries = model.tokenizer.boundaries if requests.whole_words else None
-    before = after = np.full(len(requests.targets), NO_JUNCTION)
+    before = np.full(len(requests.targets), NO_JUNCTION)
+    after = before.copy()
     if boundaries is not None:
         before, after = _junctions(requests.texts, tokens, states, boundaries)
-        before, after = before[requests.targets], after[requests.targets]
+        before = before[requests.targets]
+        after = after[requests.targets]
     junctions = np.setdiff1d(np.append(before, after), [NO_JUNCTION])
 
     places = np.append(states[scored], junctions)
     asked = np.append(tokens.ids.values[scored], np.zeros_like(junctions))
-    questions = Questions(places, asked, requests.top, boundaries, requests.distribution)
-    answers = _read(model, inputs, questions)
-    of_tokens = Answers(*(values[: len(scored)] for values in answers))
+    queries = Queries(places, asked, requests.top, boundaries, requests.distribution)
+    predictions = _read(model, inputs, queries)
+    of_tokens = Predictions(*(values[: len(scored)] for values in predictions))
     plain = model.tokenizer.by_word(requests, tokens, of_tokens)
-    ends = np.append(0, answers.boundary[len(scored) :])  # The first stands for NO_JUNCTION.
-    closing, opening = (ends[np.searchsorted(junctions, at, "right")] for at in (after, before))
+    at_junctions = np.append(0, predictions.boundary[len(scored) :])  # The 0 is for NO_JUNCTION.
+    opening = at_junctions[np.searchsorted(junctions, before, "right")]
+    closing = at_junctions[np.searchsorted(junctions, after, "right")]
 
     beyond_context = places[inputs.positions[places] >= model.context]
     return replace(
@@ -65,12 +69,13 @@ def _junctions(texts: Texts, tokens: Tokens, states: Ints, boundaries: Flags) ->
     In `the dog.`, the state after `the` closes `the` and opens `dog`, and there is no other.
     In `the dog`, the state after `dog` closes it as well.
     """
-    words, ids = texts.ids, tokens.ids
+    words = texts.ids
+    ids = tokens.ids
     spaced = np.array([not word[:1].strip() for word in texts.lexicon])[words.values]
     spaced[words.starts] |= tokens.leading_space
 
     # Only words in which a token starts have junctions.
-    first_tokens = np.flatnonzero(np.diff(tokens.alignment.word, prepend=-1))
+    first_tokens = np.flatnonzero(starts_run(tokens.alignment.word))
     owners = tokens.alignment.word[first_tokens]
     text_ids = ids.rows[first_tokens]
     opens = spaced[owners] & boundaries[ids.values[first_tokens]]
@@ -90,33 +95,36 @@ def _junctions(texts: Texts, tokens: Tokens, states: Ints, boundaries: Flags) ->
     return before, after
 
 
-def _read(model: "SubwordModel", inputs: Ragged, questions: Questions) -> Answers:
-    """Answer the questions through windows, each of which opens with the start token."""
-    wanted, which = np.unique(questions.places, return_inverse=True)
+def _read(model: "SubwordModel", inputs: Ragged, queries: Queries) -> Predictions:
+    """Answer the queries through windows, each of which opens with the start token."""
+    wanted, which = np.unique(queries.places, return_inverse=True)
     windows = Windows.slide(inputs, wanted, model.context)
-    rows, places = windows.rows, windows.wanted[which]
+    rows = windows.rows
+    places = windows.wanted[which]
     for position, token in enumerate(model.tokenizer.specials.start):
         rows.values[rows.starts + position] = token
 
-    answers = np.zeros((len(Answers._fields), len(places)))
+    # Rows on different sides of a length at which the network changes must not share a batch.
+    predictions = np.zeros((len(Predictions._fields), len(places)))
     groups = np.searchsorted(length_switches(model.engine.network.config), rows.lengths)
     for group in np.unique(groups):
         members = np.flatnonzero(groups == group)
         here = groups[rows.rows[places]] == group
         kept_values = spans(rows.starts[members], rows.lengths[members])
         kept_places = np.searchsorted(kept_values, places[here])
-        asked = replace(questions, places=kept_places, tokens=questions.tokens[here])
-        answers[:, here] = _ask(model, rows.take(members), asked)
-    return Answers(*answers)
+        asked = replace(queries, places=kept_places, tokens=queries.tokens[here])
+        predictions[:, here] = _ask(model, rows.take(members), asked)
+    return Predictions(*predictions)
 
 
-def _ask(model: "SubwordModel", rows: Ragged, questions: Questions) -> Answers:
-    """Answer the questions, computing shared prefixes once where the network allows."""
+def _ask(model: "SubwordModel", rows: Ragged, queries: Queries) -> Predictions:
+    """Answer the queries, computing shared prefixes once where the network allows."""
     engine = model.engine
     # A mask of ours would override a sliding window, so trees are for texts that fit within it.
     sliding = getattr(engine.network.config, "sliding_window", None) or model.context
     trees = bool(engine.head) and rows.lengths.max() <= sliding
     shallow = len(rows.values) <= SHALLOW * len(rows) and engine.device.type == "cpu"
-    packed = Packed.of(rows, (LONG_ROW if shallow else SHORT_ROW) if trees else 0)
-    asked = replace(questions, places=packed.places[questions.places])
+    room = LONG_ROW if shallow else SHORT_ROW
+    packed = Packed.of(rows, room if trees else 0)
+    asked = replace(queries, places=packed.places[queries.places])
     return engine.ask(packed.rows, asked, packed.depths if trees else None)

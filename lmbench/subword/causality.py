@@ -38,7 +38,8 @@ def check_not_shifted(network: Network, tokenizer: Tokenizer, context: int) -> N
     ids = torch.tensor(row, device=network.device)
     with network.in_use():
         likeliest = network.logits(ids[None])[0].argmax(1)
-    at_own_place, one_before = (likeliest == ids).sum(), (likeliest[:-1] == ids[1:]).sum()
+    at_own_place = (likeliest == ids).sum()
+    one_before = (likeliest[:-1] == ids[1:]).sum()
     if one_before > max(int(at_own_place), len(row) // 3):
         raise InputError(
             "it predicts each token at the position before it, as GPT-BERT does; add shift=true"
@@ -55,13 +56,16 @@ def look_ahead(network: Callable[[Tensor], Tensor], tokens: Ints) -> float:
     drawn = np.random.default_rng(0).integers(len(tokens), size=LENGTH)
     changed = drawn.copy()
     changed[half:] = (drawn[half:] + 1) % len(tokens)
-    # One row a call and no padding: a padding mask can make a bidirectional network causal.
-    before, after = (
-        network(torch.as_tensor(tokens[row])[None])[0].float().log_softmax(1)
-        for row in (drawn, changed)
-    )
-    change = (after - before).nan_to_num(0, 0, 0)  # A network may rule tokens out with -inf.
-    earlier, later = float(change[:half].norm()), float(change[half:].norm())
+
+    def logprobs(row: Ints) -> Tensor:
+        """One row a call and no padding: a padding mask can make a bidirectional network causal."""
+        [logits] = network(torch.as_tensor(tokens[row])[None])
+        return logits.float().log_softmax(1)
+
+    change = logprobs(changed) - logprobs(drawn)
+    change = change.nan_to_num(0, 0, 0)  # A network may rule tokens out with -inf.
+    earlier = float(change[:half].norm())
+    later = float(change[half:].norm())
     return earlier / later if later else earlier
 
 

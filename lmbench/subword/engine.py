@@ -1,4 +1,4 @@
-"""Running a model: batches that size themselves, and the figures wanted from its logits."""
+"""Running a model: batches that size themselves, and the values wanted from its logits."""
 
 from collections.abc import Callable, Iterator
 from copy import copy
@@ -14,7 +14,7 @@ from lmbench.subword.architectures import is_known
 from lmbench.subword.borrowing import borrowed, shadow
 from lmbench.subword.network import Network
 from lmbench.subword.positions import UNLIMITED, position_limit
-from lmbench.subword.questions import Answers, Questions
+from lmbench.subword.queries import Predictions, Queries
 from lmbench.text import Flags, Floats, Ints, Places, Ragged, batches_by_length
 
 BATCH_TOKENS = {"cpu": 2**10, "cuda": 2**14, "mps": 2**12}
@@ -24,7 +24,8 @@ class Engine:
     """The fast paths work on a shadow of the network, with the weights that it has now."""
 
     def __init__(self, network: Network, *, fast: bool, disposable: bool = False) -> None:
-        self.network, self.device = network, network.device
+        self.network = network
+        self.device = network.device
         self.budget = BATCH_TOKENS.get(self.device.type, BATCH_TOKENS["cpu"])
         self.head: list[Callable[[Tensor], Tensor]] = []
         self.kernels = "plain"
@@ -42,10 +43,10 @@ class Engine:
             is_packed = self.device.type == "cpu" and network.dtype == torch.float32
             self.kernels = "onednn" if is_packed and has_onednn() else "torch"
 
-    def ask(self, rows: Ragged, questions: Questions, depths: Ragged | None = None) -> Answers:
+    def ask(self, rows: Ragged, queries: Queries, depths: Ragged | None = None) -> Predictions:
         """With `depths`, each row is a tree in depth-first order: tokens see their ancestors."""
-        asked = Places.of(rows, questions.places)
-        answers = np.zeros((len(Answers._fields), len(questions.places)))
+        asked = Places.of(rows, queries.places)
+        predictions = np.zeros((len(Predictions._fields), len(queries.places)))
 
         def answer(batch: Ints) -> None:
             if len(batch) > 1 and len(batch) * rows.lengths[batch[0]] > self.budget:
@@ -54,11 +55,11 @@ class Engine:
                 return
             numbers, cells, state = asked.within(batch, int(rows.lengths[batch[0]]))
             try:
-                outputs = self._forward(rows.take(batch), depths and depths.take(batch))
+                own_depths = None if depths is None else depths.take(batch)
+                outputs = self._forward(rows.take(batch), own_depths)
                 chosen = outputs.flatten(0, 1)[self._tensor(cells)]
-                answers[:, numbers] = self._read(
-                    chosen, state, questions.tokens[numbers], questions
-                )
+                tokens = queries.tokens[numbers]
+                predictions[:, numbers] = self._read(chosen, state, tokens, queries)
                 return
             except (RuntimeError, MemoryError) as error:
                 if len(batch) == 1 or not _out_of_memory(error):
@@ -70,7 +71,7 @@ class Engine:
         with self.network.in_use(), torch.inference_mode(bool(self.head)), torch.no_grad():
             for batch in track(batches, "scoring", len(batches)):
                 answer(batch)
-        return Answers(*answers)
+        return Predictions(*predictions)
 
     def _batches(self, lengths: Ints) -> Iterator[Ints]:
         if self.may_pad:
@@ -90,14 +91,12 @@ class Engine:
             from lmbench.subword import trees
 
             padding = 0, -ids.shape[1] % trees.BLOCK
-            ids, positions = (
-                functional.pad(x, padding) for x in (ids, self._tensor(depths.padded()))
-            )
+            ids = functional.pad(ids, padding)
+            positions = functional.pad(self._tensor(depths.padded()), padding)
             inputs |= {"position_ids": positions, "attention_mask": trees.tree_mask(positions)}
         elif depths is None:  # Padding on the right needs no mask in a model known to be causal.
-            inputs["attention_mask"] = self._tensor(
-                np.arange(ids.shape[1]) < rows.lengths[:, None]
-            ).long()
+            is_text = np.arange(ids.shape[1]) < rows.lengths[:, None]
+            inputs["attention_mask"] = self._tensor(is_text).long()
         try:
             return self.network.logits(ids, **inputs)[:, : rows.lengths.max()]
         except (AssertionError, IndexError, RuntimeError) as error:
@@ -114,28 +113,31 @@ class Engine:
         outputs = outputs.float()
         return (part(outputs) for part in self.head) if self.head else iter([outputs])
 
-    def _read(self, outputs: Tensor, state: Ints, tokens: Ints, questions: Questions) -> Floats:
+    def _read(self, outputs: Tensor, state: Ints, tokens: Ints, queries: Queries) -> Floats:
         """Go through the vocabulary part by part, keeping only sums, maxima and wanted logits."""
-        at, token, first = self._tensor(state), self._tensor(tokens), 0
+        at = self._tensor(state)
+        token = self._tensor(tokens)
+        first = 0
         wanted = torch.zeros(len(state), device=self.device)
         totals, ends, bests = [], [], []
         for logits in self._logits(outputs):
             size = logits.shape[1]
-            wanted = torch.where(
-                token >= first, logits[at, (token - first).clamp(0, size - 1)], wanted
-            )
+            # A token beyond this part gets a wrong logit here, which its own part replaces.
+            column = (token - first).clamp(0, size - 1)
+            wanted = torch.where(token >= first, logits[at, column], wanted)
             totals.append(_log_sum_exp(logits))
-            if questions.top:
+            if queries.top:
                 bests.append(logits.amax(1))
-            if questions.boundaries is not None:
-                flags = self._tensor(questions.boundaries[first : first + size])
+            if queries.boundaries is not None:
+                flags = self._tensor(queries.boundaries[first : first + size])
                 ends.append(logits.masked_fill(~flags, -torch.inf).logsumexp(1))
             first += size
         total = torch.stack(totals).logsumexp(0)[at]
-        boundary = torch.stack(ends).logsumexp(0)[at] - total if ends else 0 * total
-        top = wanted >= torch.stack(bests).amax(0)[at] if bests else 0 * total
-        spread = [0 * total] * 3
-        if questions.distribution:
+        unasked = torch.zeros_like(total)
+        boundary = torch.stack(ends).logsumexp(0)[at] - total if ends else unasked
+        top = wanted >= torch.stack(bests).amax(0)[at] if bests else unasked
+        spread = [unasked] * 3
+        if queries.distribution:
             spread = self._distribution(outputs, at, wanted, total)
         found = torch.stack([wanted - total, boundary, top.float(), *spread])
         return found.cpu().numpy()
@@ -144,8 +146,11 @@ class Engine:
         self, outputs: Tensor, at: Tensor, wanted: Tensor, total: Tensor
     ) -> list[Tensor]:
         """Entropy, rank and the likeliest token. They need the first pass's results."""
-        entropy, rank = torch.zeros_like(total), torch.ones_like(total)
-        best, likeliest, first = torch.full_like(total, -torch.inf), torch.zeros_like(total), 0
+        entropy = torch.zeros_like(total)
+        rank = torch.ones_like(total)
+        best = torch.full_like(total, -torch.inf)
+        likeliest = torch.zeros_like(total)
+        first = 0
         for part in self._logits(outputs):
             logits = part[at]
             entropy += torch.special.entr((logits - total[:, None]).exp()).sum(1)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lmbench.api import NotApplicableError, Requests, Scores, track
-from lmbench.subword.questions import Answers, Questions
+from lmbench.subword.queries import Predictions, Queries
 from lmbench.subword.tokens import Tokens, enclose
 from lmbench.text import Ints, PrefixTree, Ragged, spans
 
@@ -24,18 +24,20 @@ TOKENS_AT_ONCE = 2**21
 def score(model: "SubwordModel", requests: Requests) -> Scores:
     if requests.end:
         raise NotApplicableError("a masked model gives no probability to a whole text")
-    tokens, room = model.tokenizer.encode(requests.texts), _room(model)
+    tokens = model.tokenizer.encode(requests.texts)
+    room = _room(model)
     scored = tokens.alignment.scored(requests)
-    sizes = np.cumsum(np.minimum(tokens.ids.lengths, room)[tokens.ids.rows[scored]])
-    parts = np.split(scored, np.flatnonzero(np.diff(sizes // TOKENS_AT_ONCE)) + 1)
+    copy_lengths = np.minimum(tokens.ids.lengths, room)[tokens.ids.rows[scored]]
+    instalments = np.cumsum(copy_lengths) // TOKENS_AT_ONCE
+    parts = np.split(scored, np.flatnonzero(np.diff(instalments)) + 1)
     units = tokens.alignment.word
     if requests.joined is not None:
         units = np.cumsum(~requests.joined, dtype=np.int64)[units]
     by_part = [
         _read(model, requests, tokens, units, part) for part in track(parts, "masking", len(parts))
     ]
-    answers = Answers(*np.concatenate(by_part, axis=1))
-    scores = model.tokenizer.by_word(requests, tokens, answers)
+    predictions = Predictions(*np.concatenate(by_part, axis=1))
+    scores = model.tokenizer.by_word(requests, tokens, predictions)
     return replace(scores, windowed=tokens.ids.lengths > room)
 
 
@@ -47,15 +49,23 @@ def _room(model: "SubwordModel") -> int:
 
 def _read(
     model: "SubwordModel", requests: Requests, tokens: Tokens, units: Ints, scored: Ints
-) -> Answers:
-    """Hide each scored token in turn. `units` numbers the unit that each token belongs to."""
-    ids, specials, room = tokens.ids, model.tokenizer.specials, _room(model)
+) -> Predictions:
+    """Hide each scored token in turn. `units` numbers the unit that each token belongs to.
+
+    The tokens `a cat ##s` give the copies `_ cat ##s`, `a _ _` and `a cat _`. A copy of a text that
+    is too long is a window with the scored token near its middle.
+    """
+    ids = tokens.ids
+    specials = model.tokenizer.specials
+    room = _room(model)
     row = np.searchsorted(ids.starts, scored, "right") - 1
-    start, length = ids.starts[row], np.minimum(ids.lengths[row], room)
+    start = ids.starts[row]
+    length = np.minimum(ids.lengths[row], room)
     first = np.clip(scored - room // 2, start, start + ids.lengths[row] - length)
 
     copies = Ragged(spans(first, length), length)
-    index, target = copies.values, scored[copies.rows]
+    index = copies.values
+    target = scored[copies.rows]
     hidden = index == target
     if model.options.masking == "word":
         hidden |= (index > target) & (units[index] == units[target])
@@ -63,11 +73,11 @@ def _read(
     rows = enclose(Ragged(inner, length), specials.start, specials.end)
 
     # Copies that are equal, as those of a minimal pair are at its one difference, run once.
-    whole = PrefixTree.of(rows).nodes[np.cumsum(rows.lengths) - 1]
-    _, kept, which = np.unique(whole, return_index=True, return_inverse=True)
+    last_nodes = PrefixTree.of(rows).nodes[np.cumsum(rows.lengths) - 1]
+    _, kept, which = np.unique(last_nodes, return_index=True, return_inverse=True)
     distinct = rows.take(kept)
     places = distinct.starts[which] + len(specials.start) + scored - first
     if model.options.shift:
         places -= 1
-    questions = Questions(places, ids.values[scored], requests.top, None, requests.distribution)
-    return model.engine.ask(distinct, questions)
+    queries = Queries(places, ids.values[scored], requests.top, None, requests.distribution)
+    return model.engine.ask(distinct, queries)

@@ -58,7 +58,8 @@ class SubwordModel:
         return np.where((tokens >= 0)[:, None], vectors, np.nan)
 
     def describe(self) -> Description:
-        network, options = self.engine.network, self.options
+        network = self.engine.network
+        options = self.options
         specials = asdict(self.tokenizer.specials)
         tokens = {role: self.tokenizer.spell(ids) for role, ids in specials.items() if ids}
         variant = "masking" if network.masked else "boundary"

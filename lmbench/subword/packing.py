@@ -10,7 +10,11 @@ from lmbench.text import Ints, PrefixTree, Ragged, spans
 
 @dataclass(frozen=True, eq=False)
 class Packed:
-    """Each row is a part of the prefix tree, in depth-first order, with the path to its root."""
+    """Each row is a part of the prefix tree, in depth-first order, with the path to its root.
+
+    The texts [1, 2, 4] and [1, 2, 3] fit in one row: [1, 2, 4, 3], with the depths [0, 1, 2, 2].
+    Their six values have the places 0 1 2 and 0 1 3.
+    """
 
     rows: Ragged
     depths: Ragged
@@ -21,7 +25,8 @@ class Packed:
     def of(cls, texts: Ragged, room: int) -> Self:
         """A row holds `room` tokens besides its first text's shared path. With 0, one text."""
         tree = PrefixTree.of(texts)
-        lengths, skipped = tree.rows.lengths, tree.shared.copy()
+        lengths = tree.rows.lengths
+        skipped = tree.shared.copy()
         sizes: list[int] = []
         free = 0
         for n in np.flatnonzero(lengths > tree.shared).tolist():
@@ -32,9 +37,10 @@ class Packed:
             else:
                 sizes.append(int(lengths[n]))
                 # A long shared path is worth a longer row, as the next row must repeat it.
-                free = room and max(room - sizes[-1], int(skipped[n]) // 2)
+                free = max(room - sizes[-1], int(skipped[n]) // 2) if room else 0
                 skipped[n] = 0
-        kept, rows = spans(tree.rows.starts + skipped, lengths - skipped), np.array(sizes, np.int64)
+        kept = spans(tree.rows.starts + skipped, lengths - skipped)
+        rows = np.array(sizes, np.int64)
         return cls(
             Ragged(tree.rows.values[kept], rows),
             Ragged(tree.rows.positions[kept], rows),

@@ -29,7 +29,8 @@ def position_limit(network: Network) -> int:
 
 def _module_limit(network: Network) -> int:
     """What the module or its config declares, and the size of any table of learned positions."""
-    module, tokens = network.module, network.embeddings()
+    module = network.module
+    tokens = network.embeddings()
     holders = [module, getattr(module, "config", None)]
     names = LIMIT_NAMES + OTHER_LIMIT_NAMES
     sizes = [getattr(holder, name, None) for holder in holders for name in names]

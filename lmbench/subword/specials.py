@@ -26,7 +26,8 @@ class SpecialTokens:
         cls, tokenizer: Backend, config: Any, size: int, options: Options, *, masked: bool
     ) -> Self:
         """Where `options` names no token, the first candidate that the network has is taken."""
-        start, end = options.start, options.end
+        start = options.start
+        end = options.end
 
         def role(name: str) -> Ids:
             return _declared(tokenizer, name) or _configured(tokenizer, config, name)
@@ -43,15 +44,18 @@ class SpecialTokens:
             return (token,)
 
         before, after = tokenizer.template
-        bos, eos = role("bos"), role("eos")
-        classifier, separator = _declared(tokenizer, "cls"), _declared(tokenizer, "sep")
+        bos = role("bos")
+        eos = role("eos")
+        classifier = _declared(tokenizer, "cls")
+        separator = _declared(tokenizer, "sep")
         if masked:
             starts = choose("start", start, before, classifier, bos)
             ends = choose("end", end, after, separator, eos)
             mask = choose("mask", None, role("mask"))
         else:
             # Where texts were joined for training, the token that ends one starts the next.
-            own_bos, own_eos = _declared(tokenizer, "bos"), _declared(tokenizer, "eos")
+            own_bos = _declared(tokenizer, "bos")
+            own_eos = _declared(tokenizer, "eos")
             starts = choose("start", start, before, own_bos, classifier, bos, eos, after[-1:])
             ends = choose("end", end, after[:1], own_eos, separator, eos, own_bos)
             mask = ()

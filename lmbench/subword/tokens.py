@@ -15,7 +15,7 @@ from lmbench.subword.alignment import Alignment
 from lmbench.subword.backends.base import DROPPED, WHITESPACE, Backend, Ids
 from lmbench.subword.network import Network
 from lmbench.subword.options import Options
-from lmbench.subword.questions import Answers
+from lmbench.subword.queries import Predictions
 from lmbench.subword.specials import SpecialTokens
 from lmbench.text import END, Flags, Ints, Ragged, Texts
 
@@ -56,7 +56,8 @@ class Tokenizer:
 
     @classmethod
     def of(cls, backend: Backend, network: Network, options: Options) -> Self:
-        size, special = network.size, backend.special
+        size = network.size
+        special = backend.special
         return cls(
             backend,
             SpecialTokens.of(backend, network.config, size, options, masked=network.masked),
@@ -90,7 +91,8 @@ class Tokenizer:
         if END in texts.lexicon and not self.specials.end:
             raise NotApplicableError("the model has no end token; name one with end=TOKEN")
         ids, offsets = self._encode(texts)
-        rows, lost = ids.rows, np.isin(ids.values, [*self.backend.unknown, DROPPED])
+        rows = ids.rows
+        lost = np.isin(ids.values, [*self.backend.unknown, DROPPED])
         alignment = Alignment.of(texts, rows, np.maximum(offsets - len(self.prefix), 0), lost)
 
         kept = ids.values != DROPPED
@@ -128,25 +130,29 @@ class Tokenizer:
 
     def single_tokens(self, words: Sequence[str]) -> Ints:
         """The token that is each word within a sentence, or -1 if there is no such token."""
-        anchor, *found = (ids for ids, _ in self.backend.encode(["a", *(f"a {w}" for w in words)]))
+        texts = ["a", *(f"a {word}" for word in words)]
+        anchor, *found = (ids for ids, _ in self.backend.encode(texts))
         tokens = np.array([ids[-1] if len(ids) == len(anchor) + 1 else -1 for ids in found])
         is_word = np.isin(tokens, self.ordinary) & ~np.isin(tokens, self.backend.unknown)
         return np.where(is_word, tokens, -1)
 
-    def by_word(self, requests: Requests, tokens: Tokens, answers: Answers) -> Scores:
-        """The plain scores of the targets, from the answers about their tokens."""
-        top = answers.top if requests.top else None
-        scores = tokens.alignment.scores(requests, answers.logprob, top)
+    def by_word(self, requests: Requests, tokens: Tokens, predictions: Predictions) -> Scores:
+        """The plain scores of the targets, from the predictions about their tokens."""
+        top = predictions.top if requests.top else None
+        scores = tokens.alignment.scores(requests, predictions.logprob, top)
         if not requests.distribution or scores.by_token is None:
             return scores
         counts = scores.by_token.counts
         has_token = counts > 0
         firsts = (np.cumsum(counts) - counts)[has_token]
-        entropy, rank = np.full((2, len(counts)), np.nan)
-        entropy[has_token] = answers.entropy[firsts]
-        rank[has_token] = answers.rank[firsts]
+        entropy = np.full(len(counts), np.nan)
+        entropy[has_token] = predictions.entropy[firsts]
+        rank = np.full(len(counts), np.nan)
+        rank[has_token] = predictions.rank[firsts]
         likeliest = np.full(len(counts), "", object)
-        likeliest[has_token] = [self._as_word(int(token)) for token in answers.likeliest[firsts]]
+        likeliest[has_token] = [
+            self._as_word(int(token)) for token in predictions.likeliest[firsts]
+        ]
         return replace(scores, distribution=Distribution(entropy, rank, likeliest.tolist()))
 
     def _as_word(self, token: int) -> str:

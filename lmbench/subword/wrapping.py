@@ -33,7 +33,8 @@ class Wrapped(Hooks):
         from lmbench.subword.backends import backend_for
         from lmbench.subword.network import looks_masked, unwrapped
 
-        self.name, self.options = name, options
+        self.name = name
+        self.options = options
         self.network = unwrapped(network)
         is_open = options.kind == "auto"
         self._masked = looks_masked(self.network) if is_open else options.kind == "masked"

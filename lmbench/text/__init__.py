@@ -9,7 +9,7 @@ from lmbench.text.frequencies import Unigram
 from lmbench.text.groups import adjacent_groups, groups_of_rows, read_numbers, role_columns
 from lmbench.text.joining import Joined
 from lmbench.text.labels import check_labels
-from lmbench.text.ngrams import extend_ngrams, find_ngrams, rank_keys, stream
+from lmbench.text.ngrams import find_ngrams, rank_keys, stream
 from lmbench.text.places import Place
 from lmbench.text.prefixes import PrefixTree
 from lmbench.text.ragged import (
@@ -54,7 +54,6 @@ __all__ = [
     "adjacent_groups",
     "batches_by_length",
     "check_labels",
-    "extend_ngrams",
     "files_in",
     "find_ngrams",
     "groups_of_rows",

@@ -62,13 +62,14 @@ def _bare_lines(path: Path, encoding: str | None) -> Iterator[str]:
     """Every line, less the sentence markers that other toolkits want. Models add their own."""
     lines = read_lines(path, encoding, any_length=True)
     opening = []  # Up to the first line that rules out a single marker on every line.
+    all_are_marked = True
     for line in lines:
         opening.append(line)
         if line.strip() and not _has_single_marker(line):
+            all_are_marked = False
             break
-    else:
-        if sum(1 for line in opening if line.strip()) > 1:
-            opening = [_MARKER.sub("", line).strip() + "\n" for line in opening]
+    if all_are_marked and sum(1 for line in opening if line.strip()) > 1:
+        opening = [_MARKER.sub("", line).strip() + "\n" for line in opening]
     for line in chain(opening, lines):
         yield _unenclosed(line) if "<" in line else line
 

@@ -74,7 +74,8 @@ def count_ngrams(words: Ints, radix: int, order: int, block: int = 2**16) -> Ite
         collector = _Collector(len(occurrences), len(words), is_last=n == order)
         for part in parts:
             collector.add(part)
-        occurrences, rank_at = collector.occurrences, collector.rank_at
+        occurrences = collector.occurrences
+        rank_at = collector.rank_at
         yield collector.table
 
 

@@ -12,7 +12,8 @@ class Frame:
     """Its cells as text, like those of a file. Its rows are counted from 1."""
 
     def __init__(self, names: list[str], columns: list[list[str]]) -> None:
-        self.names, self.columns = names, columns
+        self.names = names
+        self.columns = columns
 
     @staticmethod
     def is_one(value: object) -> bool:
@@ -21,8 +22,10 @@ class Frame:
     @classmethod
     def of(cls, frame: Any) -> "Frame":
         """A pandas index counts as a column if it has a name."""
-        if any(getattr(getattr(frame, "index", None), "names", ())):
-            frame = frame.reset_index(drop=any(name in frame.columns for name in frame.index.names))
+        index_names = getattr(getattr(frame, "index", None), "names", ())
+        if any(index_names):
+            is_also_column = any(name in frame.columns for name in index_names)
+            frame = frame.reset_index(drop=is_also_column)
         names = [str(name) for name in frame.columns]
         if len(set(names)) < len(names):
             raise InputError(f"the data frame has two columns of one name: {names}")

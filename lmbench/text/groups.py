@@ -72,11 +72,10 @@ def _ordered_groups(
         groups.setdefault(key, []).append(row)
     for rows in groups.values():
         rows.sort(key=positions.__getitem__)
-    steps = [
-        (a, b, positions[b] - positions[a]) for rows in groups.values() for a, b in pairwise(rows)
-    ]
-    counts_rows = sum(step == 1 for *_, step in steps) > len(steps) / 2
-    for earlier, row, step in steps:
+    neighbours = [pair for rows in groups.values() for pair in pairwise(rows)]
+    steps = [positions[row] - positions[earlier] for earlier, row in neighbours]
+    counts_rows = steps.count(1) > len(steps) / 2
+    for (earlier, row), step in zip(neighbours, steps, strict=True):
         line = records[earlier].place.line
         if step == 0:
             advice = "take the mean over readers or, if they are other texts, group by more columns"

@@ -11,7 +11,7 @@ from lmbench.text.quoting import is_as_typed
 from lmbench.text.reading import cell_text, read_lines
 from lmbench.text.workbooks import read_sheets
 
-Rows = Iterator[tuple[int, list[str]]]
+NumberedRows = Iterator[tuple[int, list[str]]]
 
 AS_TYPED = " as typed"
 SEPARATORS = ",\t;|"
@@ -23,7 +23,7 @@ class QuotingError(InputError):
     """The quotes in a file make no sense with this separator."""
 
 
-def layouts(path: Path, encoding: str | None, sheet: str | None) -> dict[str, Rows]:
+def layouts(path: Path, encoding: str | None, sheet: str | None) -> dict[str, NumberedRows]:
     """Each reading of a table, best first: a workbook's sheets, or a text under each separator."""
     if suffix(path) == ".xlsx":
         return {name: enumerate(rows, 1) for name, rows in read_sheets(path, sheet).items()}
@@ -57,12 +57,12 @@ def json_objects(path: Path, encoding: str | None) -> Iterator[tuple[int, dict[s
         yield number, cells
 
 
-def _as_typed(lines: list[str], separator: str) -> Rows:
+def _as_typed(lines: list[str], separator: str) -> NumberedRows:
     for number, line in enumerate(lines, 1):
         yield number, [cell.strip() for cell in line.split(separator)]
 
 
-def _quoted(path: Path, lines: list[str], separator: str) -> Rows:
+def _quoted(path: Path, lines: list[str], separator: str) -> NumberedRows:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     line = 1
     try:
@@ -79,7 +79,7 @@ def _quoted(path: Path, lines: list[str], separator: str) -> Rows:
         raise QuotingError(f"{path}:{line}: {error}; {advice}") from None
 
 
-def _one_line_each(path: Path, rows: Rows) -> Rows:
+def _one_line_each(path: Path, rows: NumberedRows) -> NumberedRows:
     """With one column, nothing tells a cell of several lines from a quotation of several rows."""
     for line, row in rows:
         if any("\n" in cell and '"' not in cell for cell in row):

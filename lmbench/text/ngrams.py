@@ -59,13 +59,13 @@ def find_ngrams(keys: Sequence[Any], words: Any, radix: int, xp: ModuleType = np
     ranks = words
     yield ranks
     for table in keys[1:]:
-        longer = extend_ngrams(table, ranks[:-1], words[1:], radix, xp)
+        longer = _extend(table, ranks[:-1], words[1:], radix, xp)
         ranks = xp.concat([xp.full_like(words[:1], NOT_FOUND), longer])
         ranks[is_start] = NOT_FOUND  # No n-gram reaches across the start of a text.
         yield ranks
 
 
-def extend_ngrams(keys: Any, contexts: Any, words: Any, radix: int, xp: ModuleType = np) -> Any:
+def _extend(keys: Any, contexts: Any, words: Any, radix: int, xp: ModuleType = np) -> Any:
     """The rank among `keys` of each context followed by its word, or `NOT_FOUND`."""
     ranks = xp.full_like(words, NOT_FOUND)
     if not len(keys):

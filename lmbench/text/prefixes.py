@@ -15,6 +15,9 @@ class PrefixTree:
     `rows` holds them sorted, each before its own prefixes. A row shares its first `shared` values
     with the row above, and adds a node for each value after those. A node is named by the index
     in `rows.values` of the value that added it; `nodes` gives the node of each original value.
+
+    The rows [1, 2] and [1, 3] are sorted as [1, 3] and [1, 2], and `shared` is [0, 1]. The nodes
+    are 0, 1 and 3, and the original values 1 2 1 3 have the nodes 0 3 0 1.
     """
 
     rows: Ragged
@@ -23,20 +26,28 @@ class PrefixTree:
 
     @classmethod
     def of(cls, original: Ragged) -> Self:
-        keys = original.tolist()
-        order = np.array(sorted(range(len(keys)), key=keys.__getitem__, reverse=True), np.int64)
+        order = original.sort_order(reverse=True)
         rows = original.take(order)
-        row, position, index = rows.rows, rows.positions, np.arange(len(rows.values))
-
-        above = np.append(0, rows.lengths[:-1])
-        differs = (position >= above[row]) | (rows.values != rows.values[index - above[row]])
-        shared = rows.lengths.copy()
-        np.minimum.at(shared, row[differs], position[differs])
+        shared = _shared_with_row_above(rows)
 
         # Down each column, a value belongs to the nearest node at or above it.
-        columns = np.argsort(position, kind="stable")
-        adds = (position >= shared[row])[columns]
-        nodes = np.empty_like(index)
-        places = spans(original.starts[order], rows.lengths)
-        nodes[places[columns]] = columns[adds][np.cumsum(adds) - 1]
+        positions = rows.positions
+        by_column = np.argsort(positions, kind="stable")
+        adds_node = (positions >= shared[rows.rows])[by_column]
+        latest_node = by_column[adds_node][np.cumsum(adds_node) - 1]
+
+        original_index = spans(original.starts[order], rows.lengths)
+        nodes = np.empty(len(rows.values), np.int64)
+        nodes[original_index[by_column]] = latest_node
         return cls(rows, shared, nodes)
+
+
+def _shared_with_row_above(rows: Ragged) -> Ints:
+    row_ids = rows.rows
+    positions = rows.positions
+    length_above = np.append(0, rows.lengths[:-1])[row_ids]
+    value_above = rows.values[np.arange(len(rows.values)) - length_above]
+    differs = (positions >= length_above) | (rows.values != value_above)
+    shared = rows.lengths.copy()
+    np.minimum.at(shared, row_ids[differs], positions[differs])
+    return shared

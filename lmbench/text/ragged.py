@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +17,7 @@ VALUES_AT_ONCE = 2**18
 
 
 def spans(starts: Ints, lengths: Ints) -> Ints:
-    """The ranges `start, ..., start + length - 1`, one after another."""
+    """Ranges one after another. The starts [7, 2] and lengths [2, 3] give [7, 8, 2, 3, 4]."""
     before = np.cumsum(lengths) - lengths
     indices: Ints = np.repeat(starts - before, lengths) + np.arange(lengths.sum())
     return indices
@@ -41,6 +41,11 @@ def batches_by_length(lengths: Ints, budget: int) -> Iterator[Ints]:
 
 @dataclass(frozen=True, eq=False)
 class Ragged:
+    """The rows [5, 6] and [7] have the values [5, 6, 7] and the lengths [2, 1].
+
+    Their `starts` are [0, 2], their `rows` [0, 0, 1] and their `positions` [0, 1, 0].
+    """
+
     values: Ints
     lengths: Ints
 
@@ -100,8 +105,17 @@ class Ragged:
         matrix[inside] = self.values
         return matrix
 
+    def sort_order(self, *, reverse: bool = False) -> Ints:
+        """The row numbers in the order of a dictionary. No value may be negative."""
+        as_bytes = self.values.astype(">u4").tobytes()  # Bytes compare faster than lists.
+        edges = np.append(0, 4 * np.cumsum(self.lengths)).tolist()
+        keys = [as_bytes[start:end] for start, end in pairwise(edges)]
+        return np.array(sorted(range(len(keys)), key=keys.__getitem__, reverse=reverse), np.int64)
+
     def tolist(self) -> list[list[int]]:
-        values, starts, lengths = self.values.tolist(), self.starts.tolist(), self.lengths.tolist()
+        values = self.values.tolist()
+        starts = self.starts.tolist()
+        lengths = self.lengths.tolist()
         return [values[start : start + n] for start, n in zip(starts, lengths, strict=True)]
 
 
@@ -120,10 +134,15 @@ class Places:
         return cls(Ragged(np.argsort(places, kind="stable"), counts), rows.positions[places])
 
     def within(self, batch: Ints, width: int) -> tuple[Ints, Ints, Ints]:
-        """The numbers of a batch's places, its distinct cells, and which of those each one is."""
+        """The numbers of a batch's places, its distinct cells, and which of those each one is.
+
+        A cell is an index into the flattened batch. With a width of 10, two places in column 3 of
+        the first row and one in column 0 of the second give the cells [3, 10], and [0, 0, 1].
+        """
         here = self.by_row.take(batch)
         cells = here.rows * width + self.columns[here.values]
-        return here.values, *np.unique(cells, return_inverse=True)
+        distinct_cells, cell_of = np.unique(cells, return_inverse=True)
+        return here.values, distinct_cells, cell_of
 
 
 def _integers(values: Iterable[int]) -> Ints:

@@ -36,24 +36,21 @@ def files_in(path: Path, suffixes: Collection[str]) -> list[Path]:
     """The file itself, or the visible files of these kinds anywhere below a folder."""
     if not path.is_dir():
         return [path]
-    visible = [
-        file
-        for file in sorted(path.rglob("*"))
-        if not file.is_dir()
-        and not any(part.startswith((".", "~$")) for part in file.relative_to(path).parts)
-    ]
-    files, kinds = [file for file in visible if suffix(file) in suffixes], ", ".join(suffixes)
+    every = (file for file in sorted(path.rglob("*")) if not file.is_dir())
+    visible = [file for file in every if not _is_hidden(file.relative_to(path))]
+    files = [file for file in visible if suffix(file) in suffixes]
+    kinds = ", ".join(suffixes)
     if not files:
         raise InputError(f"{path}: the folder holds no {kinds} files")
     if others := [file for file in visible if suffix(file) not in suffixes]:
-        log.warning(
-            "%s: only %s files are read, not %s (%d in all)",
-            path,
-            kinds,
-            others[0].name,
-            len(others),
-        )
+        message = "%s: only %s files are read, not %s (%d in all)"
+        log.warning(message, path, kinds, others[0].name, len(others))
     return files
+
+
+def _is_hidden(path: Path) -> bool:
+    """Office marks an open document with a file whose name starts with `~$`."""
+    return any(part.startswith((".", "~$")) for part in path.parts)
 
 
 def read_lines(
@@ -84,7 +81,8 @@ def read_blocks(path: Path) -> Iterator[tuple[int, bytes]]:
 
     The bytes are not decoded. Where they prove not to be text, `require_text` says why.
     """
-    number, size = 1, FIRST_BLOCK
+    number = 1
+    size = FIRST_BLOCK
     with file_errors(path), open_bytes(path, "rb") as file:
         while block := file.read(size) + file.readline(MAX_LINE):
             if b"\r" in block:

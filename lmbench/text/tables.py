@@ -12,13 +12,14 @@ from typing import NamedTuple
 from lmbench.errors import InputError
 from lmbench.text.compression import suffix
 from lmbench.text.frames import Frame
-from lmbench.text.layouts import AS_TYPED, QuotingError, Rows, json_objects, layouts
+from lmbench.text.layouts import AS_TYPED, NumberedRows, QuotingError, json_objects, layouts
 from lmbench.text.places import Place
 from lmbench.text.workbooks import ERROR_VALUES, Uncomputed, cell_name
 
 TABLE_SUFFIXES = (".jsonl", ".csv", ".tsv", ".xlsx")
 HEADER_WITHIN = 50
 """Rows in which the header is sought, since a title or notes may stand above it."""
+NO_HEADER = -1
 
 Columns = Mapping[str, Sequence[str]]
 """For each role, such as `good`, the names that its column may have, best first."""
@@ -48,7 +49,7 @@ class Record:
 class _Table(NamedTuple):
     header_line: int
     header: list[str]
-    rows: Rows
+    rows: NumberedRows
     """Those below the header."""
 
 
@@ -74,7 +75,7 @@ def read_records(
     roles = {**(optional or {}), **required}
     rows: _Cells
     if isinstance(source, Frame):
-        rows = (row for row in source.rows(header=header) if any(row[1].values()))
+        rows = ((line, cells) for line, cells in source.rows(header=header) if any(cells.values()))
     elif suffix(path) == ".jsonl":
         rows = json_objects(path, encoding)
     else:
@@ -111,17 +112,18 @@ def _plain(name: str) -> str:
 
 def _find(names: Iterable[str], columns: Columns) -> dict[str, str]:
     present = {_plain(name): name for name in names}
-    return {
-        role: present[_plain(name)]
-        for role, known in columns.items()
-        for name in reversed(known)
-        if _plain(name) in present
-    }
+    found = {}
+    for role, known in columns.items():
+        matches = [present[name] for name in map(_plain, known) if name in present]
+        if matches:
+            found[role] = matches[0]
+    return found
 
 
-def _table(path: Path, readings: dict[str, Rows], required: Columns, hint: str) -> _Table:
+def _table(path: Path, readings: dict[str, NumberedRows], required: Columns, hint: str) -> _Table:
     """The right reading is the one in which the earliest row names the required columns."""
-    tops, tables = [], {}
+    tops = []
+    tables = {}
     for name, rows in readings.items():
         with suppress(QuotingError):
             for line, header in islice(rows, HEADER_WITHIN):
@@ -139,25 +141,31 @@ def _table(path: Path, readings: dict[str, Rows], required: Columns, hint: str) 
         return min(tables.values(), key=lambda table: table.header_line)
     if not tops:
         raise InputError(f"{path}:1: there is no header row")
-    line, header = min(tops, key=lambda top: (top[0], -len(top[1])))
-    raise _missing(f"{path}:{line}", required, header, hint)
+    first_line = min(line for line, _ in tops)
+    header = max((cells for line, cells in tops if line == first_line), key=len)
+    raise _missing(f"{path}:{first_line}", required, header, hint)
 
 
-def _numbered(path: Path, readings: dict[str, Rows]) -> _Table:
+def _numbered(path: Path, readings: dict[str, NumberedRows]) -> _Table:
     """With no header, the right reading is the first whose top rows have one width above 1."""
     for name, rows in readings.items():
         with suppress(QuotingError):
             top = list(islice(rows, HEADER_WITHIN))
-            widths = {len(cells) for _, cells in top if any(cells)}
-            columns = zip(*(cells for _, cells in top if any(cells)), strict=False)
-            quoted = any(all(cell[:1] == cell[-1:] == '"' for cell in column) for column in columns)
-            if name.endswith(AS_TYPED) and quoted:
+            filled = [cells for _, cells in top if any(cells)]
+            if name.endswith(AS_TYPED) and _has_quoted_column(filled):
                 continue
-            if len(widths) == 1 and (width := widths.pop()) > 1:
-                return _Table(-1, [str(column + 1) for column in range(width)], chain(top, rows))
+            widths = set(map(len, filled))
+            if len(widths) == 1 and widths != {1}:
+                numbers = [str(column + 1) for column in range(widths.pop())]
+                return _Table(NO_HEADER, numbers, chain(top, rows))
     raise InputError(
         f"{path}:1: no separator gives all of the first rows the same two or more cells"
     )
+
+
+def _has_quoted_column(rows: list[list[str]]) -> bool:
+    columns = zip(*rows, strict=False)
+    return any(all(cell[:1] == cell[-1:] == '"' for cell in column) for column in columns)
 
 
 def _below(path: Path, table: _Table, roles: Columns) -> _Cells:
@@ -174,7 +182,7 @@ def _below(path: Path, table: _Table, roles: Columns) -> _Cells:
                 f"{path}:{line}: more cells than the header has names; "
                 "quote each cell that holds the separator, or name every column"
             )
-        if not any(row) or (row == header and header_line > 0):
+        if not any(row) or (row == header and header_line != NO_HEADER):
             continue
         cells = row[:width] + [""] * (width - len(row))
         if _continues_header(path, table, line, cells, used):

@@ -14,6 +14,9 @@ class Windows:
 
     Windows begin at multiples of the stride, and a value is read in the first one that holds it.
     What it sees thus depends on its position alone, never on what follows it.
+
+    With a size of 4 and a stride of 2, a row of seven values has the windows 0-3, 2-5 and 4-6. The
+    values 0 to 3 are read in the first, 4 and 5 in the second, and 6 in the third.
     """
 
     rows: Ragged
@@ -27,13 +30,16 @@ class Windows:
     @classmethod
     def slide(cls, rows: Ragged, wanted: Ints, size: int | None, stride: int | None = None) -> Self:
         """`wanted` holds rising indices into `rows.values`. The default stride is half the size."""
-        row, position = rows.rows[wanted], rows.positions[wanted]
-        offset = position
+        positions = rows.positions[wanted]
+        offsets = positions  # Of each wanted value, within its window.
         if size is not None:
             stride = stride or max(size // 2, 1)
-            offset = np.where(position < size, position, size - stride + (position - size) % stride)
-        starts, first, window, counts = np.unique(
-            wanted - offset, return_index=True, return_inverse=True, return_counts=True
+            overlap = size - stride
+            offsets = np.where(positions < size, positions, overlap + (positions - size) % stride)
+        starts, firsts, window_of, counts = np.unique(
+            wanted - offsets, return_index=True, return_inverse=True, return_counts=True
         )
-        cut = rows.cut(starts, offset[first + counts - 1] + 1)
-        return cls(cut, starts, row[first], cut.starts[window] + offset)
+        lasts = firsts + counts - 1
+        windows = rows.cut(starts, offsets[lasts] + 1)
+        origins = rows.rows[wanted[firsts]]
+        return cls(windows, starts, origins, windows.starts[window_of] + offsets)

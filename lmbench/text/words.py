@@ -93,7 +93,8 @@ class Texts:
         index: dict[str, int] = defaultdict(count().__next__)
         number = index.__getitem__
         ending = [number(END)] if end else []
-        ids, lengths = array("i"), array("q")
+        ids = array("i")
+        lengths = array("q")
         for row in rows:
             numbers = list(map(number, row))
             numbers += ending

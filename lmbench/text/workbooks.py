@@ -17,6 +17,9 @@ ERROR_VALUES = frozenset(
 
 # How the format spells control characters, and an underscore that only looks like an escape.
 _ESCAPE = re.compile("_x(00[01][0-9A-F]|005F)_", re.IGNORECASE)
+_FORMULA_OR_MERGE = re.compile(rb"[<:](?:f|mergeCell)[\s/>]")
+# XlsxWriter, which pandas uses, stores 0 for each formula and asks Excel to calculate.
+_AWAITS_CALCULATION = re.compile(b'fullCalcOnLoad="1"')
 
 
 class Uncomputed(str):
@@ -33,12 +36,15 @@ def read_sheets(path: Path, wanted: str | None) -> dict[str, list[list[str]]]:
     with file_errors(path), path.open("rb") as file, warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")  # On what it would lose in saving.
         try:
-            # One way of loading gives the values, and the other the formulas and merged cells.
             values = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            design = openpyxl.load_workbook(file, keep_links=False)
-            placeholders = (None, 0) if _awaits_calculation(file) else (None,)
+            # Formulas and merged cells show only in a second, slower way of loading.
+            design = None
+            if _contains(file, ".xml", _FORMULA_OR_MERGE):
+                design = openpyxl.load_workbook(file, keep_links=False)
+            awaits_calculation = _contains(file, "workbook.xml", _AWAITS_CALCULATION)
+            placeholders = (None, 0) if awaits_calculation else (None,)
             sheets = {
-                sheet.title: _rows(sheet, design[sheet.title], placeholders)
+                sheet.title: _rows(sheet, design and design[sheet.title], placeholders)
                 for sheet in values.worksheets
                 # Excel keeps the names of sheets distinct in any letter case.
                 if wanted is None or sheet.title.lower() == wanted.lower()
@@ -57,15 +63,18 @@ def cell_name(row: int, column: int) -> str:
     return f"{get_column_letter(column)}{row}"
 
 
-def _awaits_calculation(file: BinaryIO) -> bool:
-    """XlsxWriter, which pandas uses, stores 0 for each formula and asks Excel to calculate."""
+def _contains(file: BinaryIO, ending: str, pattern: re.Pattern[bytes]) -> bool:
+    """Whether it is found in a part of the workbook whose name ends so."""
     with zipfile.ZipFile(file) as archive:
-        books = [name for name in archive.namelist() if name.endswith("workbook.xml")]
-        return any(b'fullCalcOnLoad="1"' in archive.read(name) for name in books)
+        parts = [name for name in archive.namelist() if name.endswith(ending)]
+        return any(pattern.search(archive.read(name)) for name in parts)
 
 
 def _rows(sheet: Any, design: Any, placeholders: tuple[object, ...]) -> list[list[str]]:
+    """`design` is None if the workbook has no formula or merged cell."""
     sheet.reset_dimensions()  # One stray cell would otherwise make every row as wide as it.
+    if design is None:
+        return [list(map(_text, values)) for values in sheet.values]
     rows = [list(_texts(cells, design, placeholders)) for cells in sheet.rows]
     for merged in design.merged_cells.ranges:
         _fill_down(rows[merged.min_row - 1 : merged.max_row], merged.min_col - 1)
@@ -80,11 +89,15 @@ def _texts(cells: Any, design: Any, placeholders: tuple[object, ...]) -> Iterato
         lacks_value = cell.value in placeholders and cell.data_type == "n"
         if lacks_value and cell is not EMPTY_CELL and design[cell.coordinate].data_type == "f":
             yield Uncomputed()
-        elif isinstance(cell.value, str):
-            unescaped = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), cell.value)
-            yield cell_text(re.sub(r"\r\n?", "\n", unescaped))
         else:
-            yield cell_text(cell.value)
+            yield _text(cell.value)
+
+
+def _text(value: object) -> str:
+    if isinstance(value, str):
+        unescaped = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), value)
+        value = unescaped.replace("\r\n", "\n").replace("\r", "\n")
+    return cell_text(value)
 
 
 def _fill_down(rows: list[list[str]], column: int) -> None:

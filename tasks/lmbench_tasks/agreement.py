@@ -53,7 +53,7 @@ def _between(rng: Random, size: int, plurals: list[bool]) -> Words:
     if size < PHRASE:
         return ("right", rng.choice(PLACES))[2 - size :]
     qualities = [word for _ in range((size - 3) // 2) for word in (rng.choice(ADJECTIVES), "and")]
-    very = ["very"] * (size % 2 == 0)
+    very = [] if size % 2 else ["very"]
     return ("that", rng.choice(LINKS), *qualities, *very, rng.choice(ADJECTIVES))
 
 
@@ -73,8 +73,8 @@ def example(rng: Random, options: Options) -> Example:
     distance = int((options.trained + 1) ** rng.random())
     nouns = rng.randint(0, min((distance - 1) // PHRASE, options.nouns))
     contexts = contexts_at(rng, distance, [rng.random() < 0.5 for _ in range(nouns)])
-    plural = rng.randrange(2)
-    return Example(contexts[plural], (VERBS[plural],), (rng.choice(ADJECTIVES), "."))
+    number = rng.randrange(len(VERBS))
+    return Example(contexts[number], (VERBS[number],), (rng.choice(ADJECTIVES), "."))
 
 
 def _crossed(rng: Random, distance: int, nouns: int, level: Slice, *, by_row: bool) -> CrossedSet:
@@ -88,21 +88,19 @@ def _crossed(rng: Random, distance: int, nouns: int, level: Slice, *, by_row: bo
 
 
 def episodes(options: Options, setting: Setting) -> list[Episode]:
-    far, rng = options.trained, setting.random("items")
+    far = options.trained
+    rng = setting.random("items")
     distances = sorted(set(options.distances))
     counts = range(min((far - 1) // PHRASE, MAX_NOUNS) + 1)
     probes.check_size(4 * options.sets * (sum(distances) + far * len(counts)))
-    sets = [
-        _crossed(
-            rng, distance, distance > PHRASE, probes.level("distance", distance, far), by_row=False
-        )
-        for distance in distances
-        for _ in range(options.sets)
-    ] + [
-        _crossed(rng, far, nouns, probes.level("nouns", nouns, options.nouns), by_row=nouns > 0)
-        for nouns in counts
-        for _ in range(options.sets)
-    ]
+    sets = []
+    for distance in distances:
+        level = probes.level("distance", distance, far)
+        nouns = 1 if distance > PHRASE else 0
+        sets += [_crossed(rng, distance, nouns, level, by_row=False) for _ in range(options.sets)]
+    for nouns in counts:
+        level = probes.level("nouns", nouns, options.nouns)
+        sets += [_crossed(rng, far, nouns, level, by_row=nouns > 0) for _ in range(options.sets)]
     items = CrossedSets(sets, noun_rules(NUMBERS))
     return [probes.episode([items], example, options, setting)]
 

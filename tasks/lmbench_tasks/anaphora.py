@@ -38,33 +38,33 @@ def _contexts(rng: Random, distractors: int) -> tuple[Words, ...]:
     def someone() -> Words:
         return "the", rng.choice(rng.choice(NOUNS))
 
-    before = sum(((*someone(), rng.choice(REPORTING), "that") for _ in range(rng.randrange(3))), ())
+    before: Words = ()
+    for _ in range(rng.randrange(3)):
+        before += (*someone(), rng.choice(REPORTING), "that")
     before += ("the", *rng.choices(TRAITS, k=rng.randrange(3)))
-    after = sum(((rng.choice(PREPOSITIONS), *someone()) for _ in range(distractors)), ())
+    after: Words = ()
+    for _ in range(distractors):
+        after += (rng.choice(PREPOSITIONS), *someone())
     masculine, feminine, *plurals = rng.choice(KIN)
     verb = rng.choice(VERBS)
-    return tuple(
-        (*before, noun, *after, verb) for noun in (masculine, feminine, rng.choice(plurals))
-    )
+    antecedents = masculine, feminine, rng.choice(plurals)
+    return tuple((*before, noun, *after, verb) for noun in antecedents)
 
 
 def _example(rng: Random, options: Options) -> Example:
     form = rng.randrange(len(REFLEXIVES))
-    return Example(
-        _contexts(rng, rng.randint(0, options.trained))[form], (REFLEXIVES[form],), (".",)
-    )
+    contexts = _contexts(rng, rng.randint(0, options.trained))
+    return Example(contexts[form], (REFLEXIVES[form],), (".",))
 
 
 def episodes(options: Options, setting: Setting) -> list[Episode]:
-    rng, counts = setting.random("items"), sorted(set(options.distractors))
+    rng = setting.random("items")
+    counts = sorted(set(options.distractors))
     probes.check_size(27 * options.sets * sum(counts))
-    sets = [
-        CrossedSet(
-            _contexts(rng, n), REFLEXIVES, (ALL, probes.level("distractors", n, options.trained))
-        )
-        for n in counts
-        for _ in range(options.sets)
-    ]
+    sets = []
+    for count in counts:
+        slices = ALL, probes.level("distractors", count, options.trained)
+        sets += [CrossedSet(_contexts(rng, count), REFLEXIVES, slices) for _ in range(options.sets)]
     items = CrossedSets(sets, noun_rules(FORMS))
     return [probes.episode([items], _example, options, setting)]
 

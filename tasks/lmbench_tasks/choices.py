@@ -35,7 +35,8 @@ def episodes(options: Options, setting: Setting) -> list[Episode]:
     }
     optional = {} if options.item else {"item name": ITEM}
     rows = list(stimuli.read_rows(options, needed, optional, HINT))
-    records, slices = [record for _, record in rows], stimuli.slices_of(rows, options)
+    records = [record for _, record in rows]
+    slices = stimuli.slices_of(rows, options)
     hint = 'sort the rows by item, or name more columns: item="A B"'
     choices = [
         _choice([records[row] for row in group], {slices[row] for row in group})
@@ -61,11 +62,12 @@ def _item_keys(rows: Sequence[stimuli.Row]) -> Iterator[tuple[object, ...]]:
         names = [record[role] for role in record.columns if role.startswith("item ")]
         if not all(names):
             raise record.error("the item is empty; name it in each of its rows")
-        yield record.place.file, paradigm, tuple(names) or number
+        yield record.place.file, paradigm, tuple(names) if names else number
 
 
 def _choice(records: Sequence[Record], slices: set[tuple[Slice, ...]]) -> Choice:
-    first, correct = records[0], tuple(map(_is_right, records))
+    first = records[0]
+    correct = tuple(map(_is_right, records))
     if not any(correct):
         raise first.error("the item that starts here has no correct row")
     if all(correct):

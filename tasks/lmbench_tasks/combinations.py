@@ -44,6 +44,8 @@ CLASSES = {
 
 Table = dict[str, Words]
 """For each verb, its objects. The first few are the ones held out."""
+Tests = dict[bool, tuple[Slice, ...]]
+"""By whether its pairs are held out, the slices of a test."""
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,8 @@ def _sets(
         if first not in table[other] and second not in table[one]
     ]
     while True:
-        (verbs, objects), opening = rng.choice(crossings), rng.choice(openings)
+        verbs, objects = rng.choice(crossings)
+        opening = rng.choice(openings)
         yield CrossedSet(tuple((*opening, verb, "the") for verb in verbs), objects, slices)
 
 
@@ -106,19 +109,15 @@ def _episode(
     setting: Setting,
     table: Table,
     share: float,
-    tests: dict[bool, tuple[Slice, ...]],
+    tests: Tests,
 ) -> Episode:
-    """`tests` holds the slices of the held-out pairs under True, and of seen ones under False."""
-    rng, held = setting.random(f"items {tests}"), int(share * SIZE)
+    rng = setting.random(f"items {tests}")
+    held = int(share * SIZE)
     for_training, for_test = _openings(rng)
-    sets = [
-        crossed
-        for unseen, slices in tests.items()
-        for crossed in islice(
-            _sets(rng, table, slice(held) if unseen else slice(held, None), for_test, slices),
-            options.sets,
-        )
-    ]
+    sets: list[CrossedSet] = []
+    for is_unseen, slices in tests.items():
+        objects = slice(held) if is_unseen else slice(held, None)
+        sets += islice(_sets(rng, table, objects, for_test, slices), options.sets)
     seen = [(verb, thing) for verb, things in table.items() for thing in things[held:]]
 
     def draw(rng: Random, _: Options) -> Example:
@@ -129,19 +128,20 @@ def _episode(
 
 
 def episodes(options: Options, setting: Setting) -> list[Episode]:
-    rng, shares = setting.random("table"), sorted(set(options.held_out))
+    rng = setting.random("table")
+    shares = sorted(set(options.held_out))
     table = _with_classes(rng)
-    tests: dict[float, dict[bool, tuple[Slice, ...]]]
-    tests = {share: {True: (ALL, Slice.of(held_out=share))} for share in shares}
-    controls = []
+    lowest = shares[0]
+    found = []
+    for share in shares:
+        tests: Tests = {True: (ALL, Slice.of(held_out=share))}
+        if options.controls and share == lowest:
+            tests[False] = (Slice.of(control="seen pairs"),)
+        found.append(_episode(options, setting, table, share, tests))
     if options.controls:
-        tests[shares[0]][False] = (Slice.of(control="seen pairs"),)
-        no_classes: dict[bool, tuple[Slice, ...]] = {True: (Slice.of(control="no classes"),)}
-        controls = [_episode(options, setting, _without_classes(rng), shares[0], no_classes)]
-    return [
-        *(_episode(options, setting, table, share, tests[share]) for share in shares),
-        *controls,
-    ]
+        tests = {True: (Slice.of(control="no classes"),)}
+        found.append(_episode(options, setting, _without_classes(rng), lowest, tests))
+    return found
 
 
 @hookimpl

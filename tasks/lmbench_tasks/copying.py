@@ -42,7 +42,8 @@ def _training_example(rng: Random, options: Options) -> Example:
 def _items(rng: Random, length: int, trained: int) -> tuple[CrossedSet, Answer]:
     """A crossed set, and the whole copy of its first row."""
     prompt, source, *_ = _example(rng, length)
-    place, candidates = rng.randrange(length), tuple(rng.sample(OBJECTS, CANDIDATES))
+    place = rng.randrange(length)
+    candidates = tuple(rng.sample(OBJECTS, CANDIDATES))
     prompts = [
         (*prompt[: BEFORE + place], word, *prompt[BEFORE + place + 1 :]) for word in candidates
     ]
@@ -65,7 +66,8 @@ def _shortcuts(trained: int) -> dict[str, Rule]:
 
 
 def episodes(options: Options, setting: Setting) -> list[Episode]:
-    rng, lengths = setting.random("items"), sorted(set(options.lengths))
+    rng = setting.random("items")
+    lengths = sorted(set(options.lengths))
     probes.check_size(CANDIDATES**2 * options.sets * 1.5 * sum(lengths))
     items = [_items(rng, n, options.trained) for n in lengths for _ in range(options.sets)]
     sets, copies = zip(*items, strict=True)

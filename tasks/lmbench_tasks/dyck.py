@@ -54,7 +54,8 @@ def deep(kinds: str, rng: Random, depth: int) -> probes.Labelled:
 
 
 def long(kinds: str, rng: Random, distance: int) -> probes.Labelled:
-    inside, depth = [], 0
+    inside = []
+    depth = 0
     for left in range(distance + distance % 2, 0, -1):
         must_close = depth in (SHALLOW, left)
         opens = depth == 0 or (not must_close and rng.random() < 0.5)

@@ -31,7 +31,8 @@ class Options(probes.Options):
 
 def draw(rng: Random, pairs: int, options: Options) -> probes.Labelled:
     half = (pairs + 1) // 2
-    firsts, lasts = rng.sample(ADJECTIVES, half), rng.sample(THINGS, half)
+    firsts = rng.sample(ADJECTIVES, half)
+    lasts = rng.sample(THINGS, half)
     keys = [(firsts[n], lasts[n - shift]) for n in range(half) for shift in (0, 1)]
     rng.shuffle(keys)
     values = {key: rng.choices(VALUES, k=2) for key in keys}

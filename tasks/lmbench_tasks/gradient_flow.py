@@ -6,6 +6,7 @@ at each lag. The gradient of the loss would not do, as it vanishes once a model 
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import cycle
 
 import numpy as np
 
@@ -62,20 +63,23 @@ class Gradients:
     def fingerprint(self) -> str:
         return fingerprint(self.contexts, self.lags)
 
-    def _requests(self, flip: int) -> Requests:
-        rows = [(*words, agreement.VERBS[(n + flip) % 2]) for n, words in enumerate(self.contexts)]
+    def _requests(self, verbs: Words) -> Requests:
+        rows = [(*words, verb) for words, verb in zip(self.contexts, cycle(verbs))]
         given = np.full(len(rows), len(self.contexts[0]))
         return Requests(Texts.spelled(rows), given, given)
 
     def measure(self, model: Subject) -> Measurement:
         lags = np.array(self.lags)
+        right = self._requests(agreement.VERBS)
+        wrong = self._requests(agreement.VERBS[::-1])
         with np.errstate(divide="ignore"):
-            logs = np.log(model.gradients(self._requests(0), self._requests(1))[:, -lags])
+            logs = np.log(model.gradients(right, wrong)[:, -lags])
         tallies = [
             Tally(Slice.of(training=self.training, lag=lag), "log10_gradient", column / np.log(10))
             for lag, column in zip(self.lags, logs.T, strict=True)
         ]
-        if (reached := np.isfinite(logs).all(0)).sum() > 1:
+        reached = np.isfinite(logs).all(0)
+        if reached.sum() > 1:
             slopes = np.polyfit(lags[reached], logs[:, reached].T, 1)[0]
             parts = [Slice.of(training=self.training)] + ([ALL] if self.training == "after" else [])
             tallies = [Tally(part, "gradient_slope", slopes) for part in parts] + tallies
@@ -83,13 +87,14 @@ class Gradients:
 
 
 def episodes(options: Options, setting: Setting) -> list[Episode]:
-    rng, lags = setting.random("items"), sorted(set(options.lags))
+    rng = setting.random("items")
+    lags = sorted(set(options.lags))
     far = max(*lags, agreement.SHORTEST)
-    contexts = [
-        agreement.contexts_at(rng, far, [rng.random() < 0.5])[n % 2][-far:]
-        for n in range(options.sets)
-    ]
-    contexts = [("the", *words) for words in contexts]
+    contexts = []
+    for n in range(options.sets):
+        singular, plural = agreement.contexts_at(rng, far, [rng.random() < 0.5])
+        words = plural if n % 2 else singular
+        contexts.append(("the", *words[-far:]))
     training = agreement.Options(steps=options.steps, objective=options.objective)
     items = Gradients(contexts, lags, "after")
     after = probes.episode([items], agreement.example, training, setting, avoid=contexts)

@@ -5,6 +5,7 @@ then predict its value, though what follows in the row is just another random to
 as arrays, since this task is run at sizes where a row at a time would be slow.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -133,7 +134,8 @@ def episodes(options: Options, setting: Setting) -> list[Episode]:
     trained = options.trained_levels
 
     def rows(stream: str, size: int) -> Rows:
-        rng, each = generator(stream), -(-size // len(trained))
+        rng = generator(stream)
+        each = math.ceil(size / len(trained))
         parts = [_draw(rng, each, pairs, options).without(tests[pairs]) for pairs in trained]
         return Rows.joined([part.rows(options.vocabulary) for part in parts])
 

@@ -64,22 +64,23 @@ def _example(rng: Random, options: Options) -> Example:
 
 
 def _crossed(rng: Random, depth: int, verb: int, trained: int) -> CrossedSet:
-    sentence, plurals, clause = Sentence.draw(rng, depth), _plurals(rng, depth), depth + 1 - verb
-    rows = [sentence.spell([*plurals[:clause], p, *plurals[clause + 1 :]]) for p in (False, True)]
-    return CrossedSet(
-        tuple(subjects + verbs[: verb - 1] for subjects, verbs in rows),
-        tuple(verbs[verb - 1] for _, verbs in rows),
-        (
-            ALL,
-            probes.level("depth", depth, trained),
-            Slice.of(depth=depth, verb=verb, trained=depth <= trained),
-        ),
-        source=len(rows[0][0]),
-    )
+    sentence = Sentence.draw(rng, depth)
+    plurals = _plurals(rng, depth)
+    clause = depth + 1 - verb
+    contexts, answers = [], []
+    for is_plural in False, True:
+        plurals[clause] = is_plural
+        subjects, verbs = sentence.spell(plurals)
+        contexts.append(subjects + verbs[: verb - 1])
+        answers.append(verbs[verb - 1])
+    level = probes.level("depth", depth, trained)
+    of_verb = Slice.of(depth=depth, verb=verb, trained=depth <= trained)
+    return CrossedSet(tuple(contexts), tuple(answers), (ALL, level, of_verb), source=len(subjects))
 
 
 def episodes(options: Options, setting: Setting) -> list[Episode]:
-    rng, depths = setting.random("items"), sorted(set(options.depths))
+    rng = setting.random("items")
+    depths = sorted(set(options.depths))
     probes.check_size(16 * options.sets * sum((depth + 1) ** 2 for depth in depths))
     sets = [
         _crossed(rng, depth, verb, options.trained)

@@ -14,7 +14,7 @@ def noun_rules(forms: Mapping[str, int]) -> dict[str, Rule]:
         return [candidates[forms[word]] for word in context if word in forms]
 
     return {
-        "last noun": lambda *seen: votes(*seen)[-1],
-        "first noun": lambda *seen: votes(*seen)[0],
-        "majority": lambda *seen: majority(votes(*seen)),
+        "last noun": lambda context, candidates: votes(context, candidates)[-1],
+        "first noun": lambda context, candidates: votes(context, candidates)[0],
+        "majority": lambda context, candidates: majority(votes(context, candidates)),
     }

@@ -29,7 +29,8 @@ def draw(rng: Random, times: int, options: Options) -> probes.Labelled:
     people = rng.sample(NAMES, options.people)
     movers = people * times
     rng.shuffle(movers)
-    row, homes = [], {}
+    row = []
+    homes = {}
     for person in movers:
         homes[person] = rng.choice(PLACES)
         row += [person, "moved", "to", homes[person], "."]

@@ -61,8 +61,10 @@ class RunningText:
         return self.texts.fingerprint
 
     def measure(self, model: Subject) -> Measurement:
-        scores, ids = model.score(self.requests), self.texts.ids
-        logprobs, every = scores.logprobs, np.ones(len(ids.values), bool)
+        scores = model.score(self.requests)
+        ids = self.texts.ids
+        logprobs = scores.logprobs
+        every = np.ones(len(ids.values), bool)
         # The end of a line is one byte, its newline.
         sizes = np.array([len(word.encode()) or 1 for word in self.texts.lexicon])[ids.values]
         unknown = scores.unknown_flags
@@ -98,7 +100,8 @@ class RunningText:
         return Tally(part, metric, totals / np.where(weights, weights, 1), weights)
 
     def _by_word(self, values: Floats | Flags, counted: Flags) -> tuple[Floats, Floats]:
-        words, size = self.texts.ids.values[counted], len(self.texts.lexicon)
+        words = self.texts.ids.values[counted]
+        size = len(self.texts.lexicon)
         counts = np.bincount(words, minlength=size).astype(float)
         return np.bincount(words, values[counted], size) / np.maximum(counts, 1), counts
 

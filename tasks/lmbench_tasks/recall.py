@@ -37,22 +37,25 @@ class Options:
 
 
 def _facts(keys: list[str], values: list[str]) -> Words:
-    return sum(
-        ((key, "has", "the", value, ".") for key, value in zip(keys, values, strict=True)), ()
-    )
+    facts: list[str] = []
+    for key, value in zip(keys, values, strict=True):
+        facts += key, "has", "the", value, "."
+    return tuple(facts)
 
 
 def _example(rng: Random, options: Options) -> Example:
     """Several queries, drawn with replacement, so that earlier answers rule nothing out."""
     size = rng.randint(2, options.trained)
-    keys, values = rng.sample(KEYS, size), rng.sample(VALUES, size)
+    keys = rng.sample(KEYS, size)
+    values = rng.sample(VALUES, size)
     asked = rng.choices(range(size), k=size)
     queries = _facts([keys[n] for n in asked], [values[n] for n in asked])
     return Example((*_facts(keys, values), "so", *queries[:3]), queries[3:], every=FACT)
 
 
 def _crossed(rng: Random, size: int, trained: int) -> CrossedSet:
-    keys, values = rng.sample(KEYS, size), rng.sample(VALUES, size)
+    keys = rng.sample(KEYS, size)
+    values = rng.sample(VALUES, size)
     crossed = rng.sample(range(size), min(size, MOST_CANDIDATES))
     asked = crossed[0]
     rotations = []
@@ -74,7 +77,8 @@ SHORTCUTS: dict[str, Rule] = {
 
 
 def episodes(options: Options, setting: Setting) -> list[Episode]:
-    rng, sizes = setting.random("items"), sorted(set(options.pairs))
+    rng = setting.random("items")
+    sizes = sorted(set(options.pairs))
     probes.check_size(MOST_CANDIDATES**2 * FACT * options.sets * sum(sizes))
     levels = [[_crossed(rng, size, options.trained) for _ in range(options.sets)] for size in sizes]
     items = [CrossedSets(sets, SHORTCUTS) for sets in levels]

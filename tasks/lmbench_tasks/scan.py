@@ -1,7 +1,8 @@
 """SCAN (Lake and Baroni 2018): `jump twice after walk left` → its actions, exactly."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 from typing import Literal
 
 from lmbench import probes
@@ -52,49 +53,47 @@ def _phrases() -> Iterator[Command]:
 def commands() -> list[Command]:
     times: dict[Words, int] = {(): 1, ("twice",): 2, ("thrice",): 3}
     clauses = [(words + word, acts * n) for words, acts in _phrases() for word, n in times.items()]
-    return clauses + [
-        ((*one, joint, *other), first + second if joint == "and" else second + first)
-        for one, first in clauses
-        for other, second in clauses
-        for joint in ("and", "after")
-    ]
+    joined: list[Command] = []
+    for (one, first), (other, second) in product(clauses, repeat=2):
+        joined.append(((*one, "and", *other), first + second))
+        joined.append(((*one, "after", *other), second + first))
+    return clauses + joined
 
 
 def divide(split: str, setting: Setting) -> tuple[list[Command], list[Command]]:
     """The training commands and the test commands, both shuffled."""
     every = commands()
     setting.random().shuffle(every)
-    tests: dict[str, Callable[[int, Words, Words], bool]] = {
-        "simple": lambda n, words, actions: n < len(every) // 5,
-        "length": lambda n, words, actions: len(actions) > LONGEST_TRAINED,
-        "jump": lambda n, words, actions: "jump" in words and len(words) > 1,
-    }
-    train, test = (
-        [c for n, c in enumerate(every) if tests[split](n, *c) == side] for side in (False, True)
-    )
+    if split == "simple":
+        fifth = len(every) // 5
+        return every[fifth:], every[:fifth]
+    train, test = [], []
+    for words, actions in every:
+        if split == "length":
+            is_held_out = len(actions) > LONGEST_TRAINED
+        else:
+            is_held_out = "jump" in words and len(words) > 1
+        if is_held_out:
+            test.append((words, actions))
+        else:
+            train.append((words, actions))
     return train, test
 
 
 def episodes(options: Options, setting: Setting) -> list[Episode]:
     train, test = divide(options.split, setting)
-    dev, train = train[: probes.DEV_ROWS], train[probes.DEV_ROWS :]
+    dev = train[: probes.DEV_ROWS]
+    train = train[probes.DEV_ROWS :]
     if options.split == "jump":  # As published, the bare command is a tenth of the training rows.
         train += [(("jump",), ("I_JUMP",))] * (len(train) // 9)
-    rows = (
-        Rows.of(
-            [Example((*words, ":"), (*actions, ".")) for words, actions in part], options.objective
-        )
-        for part in (train, dev)
-    )
+
+    def rows(part: list[Command]) -> Rows:
+        examples = [Example((*words, ":"), (*actions, ".")) for words, actions in part]
+        return Rows.of(examples, options.objective)
+
     answers = [Answer((*words, ":"), (*actions, "."), (ALL,)) for words, actions in test]
-    return [
-        Episode(
-            [Answers(answers, None, EXACT_MATCH.name)],
-            next(rows),
-            next(rows),
-            Budget(options.steps),
-        )
-    ]
+    items = Answers(answers, per_word=None, per_answer=EXACT_MATCH.name)
+    return [Episode([items], rows(train), rows(dev), Budget(options.steps))]
 
 
 @hookimpl

@@ -55,4 +55,8 @@ class Backend(Protocol):
 def roles_by_name(special: Mapping[int, str]) -> dict[str, int]:
     """For a tokenizer that declares no roles: `<s>`, `[SEP]`, `<|endoftext|>` and the like."""
     bare = {re.sub(r"[][<>|]", "", name).lower(): token for token, name in special.items()}
-    return {role: bare[name] for role in ROLES for name in sorted(_USUAL_NAMES[role] & bare.keys())}
+    roles = {}
+    for role, usual in _USUAL_NAMES.items():
+        if present := usual & bare.keys():
+            roles[role] = bare[max(present)]
+    return roles

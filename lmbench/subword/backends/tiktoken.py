@@ -17,7 +17,9 @@ class Tiktoken(Backend):
         names = encoding.special_tokens_set
         self.special = {encoding.encode_single_token(name): name for name in sorted(names)}
         self.roles = roles_by_name(self.special)
-        self.template, self.unknown, self.longest = ((), ()), (), None
+        self.template = ((), ())
+        self.unknown = ()
+        self.longest = None
 
     def encode(self, texts: Sequence[str]) -> Iterator[Encoded]:
         for text in texts:

@@ -16,7 +16,8 @@ class Tokenizers(Backend):
     def __init__(self, tokenizer: Any, *, disposable: bool) -> None:
         # Both transformers and classes such as `ByteLevelBPETokenizer` hold it under this name.
         given = getattr(tokenizer, "_tokenizer", tokenizer)
-        self._inner = inner = given if disposable else deepcopy(given)
+        inner = given if disposable else deepcopy(given)
+        self._inner = inner
         inner.no_truncation()
         inner.no_padding()
         inner.encode_special_tokens = True

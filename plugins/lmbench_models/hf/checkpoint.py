@@ -27,7 +27,8 @@ _STEP = re.compile(r"(?:step|checkpoint)[-_]?(\d+)(?![\w.])")
 def reading(name: str) -> Iterator[None]:
     """Within, transformers is quiet, and a checkpoint's faults are the user's input."""
     logging = transformers.utils.logging
-    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    verbosity = logging.get_verbosity()
+    bars = logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
     if not sys.stderr.isatty():
         logging.disable_progress_bar()
@@ -87,7 +88,8 @@ class Checkpoint:
         if found is None:
             raise InputError(f"cannot be loaded: {name} has no {last}")
         # The hub's cache has a folder for each commit.
-        commit = Path(found).parts[-1 - len(Path(subfolder, last).parts)]
+        depth = len(Path(subfolder, last).parts)
+        commit = Path(found).parents[depth - 1].name
         return cls(name, commit, revision, subfolder, gguf, trust_remote_code)
 
     @property

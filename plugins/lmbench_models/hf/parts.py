@@ -28,7 +28,8 @@ class Parts:
             subfolder=options.subfolder,
             gguf=options.gguf,
         )
-        weights, adapter = named, None
+        weights = named
+        adapter = None
         settings = {} if named.gguf else named.read_json(ADAPTER_CONFIG)
         if settings:
             base = options.base or settings.get("base_model_name_or_path")
@@ -36,7 +37,8 @@ class Parts:
                 raise InputError("it is an adapter that names no base model; add base=NAME")
             revision = "main" if options.base else settings.get("revision") or "main"
             try:
-                weights, adapter = find(base, [CONFIG], revision=revision), named
+                weights = find(base, [CONFIG], revision=revision)
+                adapter = named
             except (InputError, OSError) as error:
                 advice = f"its base model {base} is not found; name it with base=NAME"
                 raise InputError(f"{advice} ({' '.join(str(error).split()):.300})") from None

@@ -23,7 +23,8 @@ from lmbench_models.mixers.decay import Decay
 
 def looped(q: Tensor, k: Tensor, v: Tensor, beta: Tensor, log_decay: Tensor) -> Tensor:
     """S_t^T q_t. All are [batch, time, head, size or 1]."""
-    state, outputs = q.new_zeros(()), []
+    state = q.new_zeros(())
+    outputs = []
     words = (part.unbind(1) for part in (q, k, v, beta, log_decay.exp()))
     for q_t, k_t, v_t, b_t, a_t in zip(*words, strict=True):
         state = a_t[..., None] * state
@@ -42,7 +43,8 @@ def chunked(q: Tensor, k: Tensor, v: Tensor, beta: Tensor, log_decay: Tensor) ->
     solution = torch.linalg.solve_triangular(
         overlaps, beta[..., 0].diag_embed(), upper=False, unitriangular=True
     )
-    parts = q * from_start, k * from_start, k * to_end, v, solution, from_start[..., -1:, :]
+    over_chunk = from_start[..., -1:, :]
+    parts = q * from_start, k * from_start, k * to_end, v, solution, over_chunk
     state = q.new_zeros(*q.shape[1:3], k.shape[-1], v.shape[-1])
     reads, corrections = [], []
     for queries, keys, last_keys, values, solve, kept in zip(*parts, strict=True):
@@ -60,9 +62,11 @@ def unit(x: Tensor) -> Tensor:
 class DeltaNet(nn.Module):
     def __init__(self, options: DeltaOptions) -> None:
         super().__init__()
-        width, self.heads = options.width, options.heads
+        width = options.width
+        self.heads = options.heads
         self.size = width // self.heads
-        self.gated, self.most = options.gated, 2 if options.negative else 1
+        self.gated = options.gated
+        self.highest_beta = 2 if options.negative else 1
         self.project = nn.Linear(width, 3 * width, bias=False)
         self.conv = neural.CausalConv(3 * width, options.conv)
         self.beta = nn.Linear(width, self.heads, bias=False)
@@ -76,7 +80,7 @@ class DeltaNet(nn.Module):
     def forward(self, x: Tensor, recurrence: Callable[..., Tensor] = chunked) -> Tensor:
         projected = functional.silu(self.conv(self.project(x)))
         q, k, v = projected.unflatten(-1, (3, self.heads, -1)).unbind(2)
-        beta = self.most * self.beta(x).sigmoid()[..., None]
+        beta = self.highest_beta * self.beta(x).sigmoid()[..., None]
         log_decay = self.decay(self.step(x))[1] if self.gated else torch.zeros_like(beta)
         read = recurrence(unit(q), unit(k), v, beta, log_decay)
         y = self.norm(read * self.size**-0.5).flatten(2)

@@ -22,7 +22,8 @@ EPSILON = 1e-6
 
 def looped(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
     """S_t^T q_t. All are [batch, time, head, size]."""
-    state, outputs = q.new_zeros(()), []
+    state = q.new_zeros(())
+    outputs = []
     for q_t, k_t, v_t in zip(q.unbind(1), k.unbind(1), v.unbind(1), strict=True):
         state = state + k_t[..., None] * v_t[..., None, :]
         outputs.append((state * q_t[..., None]).sum(-2))
@@ -42,14 +43,16 @@ def chunked(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
 class LinearAttention(nn.Module):
     def __init__(self, options: Options) -> None:
         super().__init__()
-        self.heads, self.size = options.heads, options.width // options.heads
+        self.heads = options.heads
+        self.size = options.width // options.heads
         self.project = nn.Linear(options.width, 3 * options.width)
         self.conv = neural.CausalConv(3 * options.width, options.conv)
         self.merge = nn.Linear(options.width, options.width)
 
     def forward(self, x: Tensor, recurrence: Callable[..., Tensor] = chunked) -> Tensor:
         q, k, v = self.conv(self.project(x)).unflatten(-1, (3, self.heads, -1)).unbind(2)
-        q, k = functional.elu(q) + 1, functional.elu(k) + 1
+        q = functional.elu(q) + 1
+        k = functional.elu(k) + 1
         v = functional.pad(v, (0, 1), value=1)
         total, weight = recurrence(q, k, v).split([self.size, 1], -1)
         merged: Tensor = self.merge((total / (weight + EPSILON)).flatten(2))

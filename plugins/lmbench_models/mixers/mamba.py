@@ -19,7 +19,8 @@ from lmbench_models.mixers.decay import Decay
 
 def looped(q: Tensor, k: Tensor, v: Tensor, log_decay: Tensor) -> Tensor:
     """S_t^T q_t, where v includes dt. All are [batch, time, head or 1, size or 1]."""
-    state, outputs = q.new_zeros(()), []
+    state = q.new_zeros(())
+    outputs = []
     words = (part.unbind(1) for part in (q, k, v, log_decay.exp()))
     for q_t, k_t, v_t, a_t in zip(*words, strict=True):
         state = a_t[..., None] * state + k_t[..., None] * v_t[..., None, :]
@@ -43,7 +44,8 @@ def chunked(q: Tensor, k: Tensor, v: Tensor, log_decay: Tensor) -> Tensor:
 class Mamba2(nn.Module):
     def __init__(self, options: Options) -> None:
         super().__init__()
-        width, self.heads = options.width, options.heads
+        width = options.width
+        self.heads = options.heads
         self.size = width // self.heads
         self.project = nn.Linear(width, width + 2 * self.size, bias=False)
         self.conv = neural.CausalConv(width + 2 * self.size, options.conv)

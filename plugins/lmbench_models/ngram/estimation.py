@@ -25,7 +25,8 @@ Method = Callable[[Ngrams], Smoothed]
 def estimate(training: Training, order: int, name: Smoothing, delta: float) -> BackoffModel:
     rows = training.rows
     counted = NgramCounts.of(rows.texts, order)
-    vocabulary, tables = counted.vocabulary, counted.tables
+    vocabulary = counted.vocabulary
+    tables = counted.tables
     size = len(vocabulary)
     if rows.labels is not None and len(rows.vocabulary) > size:
         raise NotApplicableError("its labels never occur in the text, so no count can learn them")
@@ -50,7 +51,8 @@ def estimate(training: Training, order: int, name: Smoothing, delta: float) -> B
         probabilities.append(smoothed.probabilities)
         gammas.append(smoothed.gamma)
 
-    logprobs, backoffs = probabilities[1:], gammas[1:]
+    logprobs = probabilities[1:]
+    backoffs = gammas[1:]
     with np.errstate(divide="ignore"):
         for array in *logprobs, *backoffs:
             np.log(array, out=array)
@@ -81,10 +83,12 @@ def _method(
         [np.count_nonzero(counts == k) for k in range(smoothing.RELIABLE + 2)]
     )
     if name == "kneser-ney":
-        formula, fitted = smoothing.kneser_ney, smoothing.kneser_ney_discounts(counts_of_counts)
+        formula = smoothing.kneser_ney
+        fitted = smoothing.kneser_ney_discounts(counts_of_counts)
         substitute = np.array(smoothing.SUBSTITUTE_DISCOUNTS)
     else:
-        formula, fitted = smoothing.good_turing, smoothing.good_turing_discounts(counts_of_counts)
+        formula = smoothing.good_turing
+        fitted = smoothing.good_turing_discounts(counts_of_counts)
         substitute = np.array(smoothing.SUBSTITUTE_DISCOUNTS[:1])
     discounts = substitute if fitted is None else fitted
     details["discounts"].append(discounts.tolist())

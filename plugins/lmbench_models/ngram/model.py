@@ -10,14 +10,17 @@ from types import ModuleType
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lmbench.api import Distribution, InputError, Requests, Scores, State
 from lmbench.kinds import TIE, credit
-from lmbench.text import Floats, Ints, Vocabulary, extend_ngrams, find_ngrams, stream
+from lmbench.text import Floats, Ints, Vocabulary, find_ngrams, spans, stream
 
 MAX_ORDER = 32
 TABLES = ("keys", "logprobs", "backoffs")
-CANDIDATES_AT_ONCE = 2**20
+CANDIDATES_AT_ONCE = 2**18
+LOWEST = np.finfo(float).min
+"""It stands for minus infinity in 0 log 0."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,36 +43,42 @@ class BackoffModel:
     def start(self) -> int:
         return len(self.vocabulary)
 
+    @property
+    def radix(self) -> int:
+        return len(self.vocabulary) + 1
+
     def on(self, device: str, *, tensors: bool = False) -> Self:
         """The same tables on another device. The CPU needs no torch, unless `tensors` asks."""
         xp: ModuleType = np
         if tensors or device != "cpu":
             import torch as xp
-        moved: dict[str, Any] = {
-            name: [
-                xp.asarray(self._to_numpy(array), device=device) for array in getattr(self, name)
-            ]
-            for name in TABLES
-        }
+        moved: dict[str, Any] = {}
+        for name in TABLES:
+            arrays = map(self._to_numpy, getattr(self, name))
+            moved[name] = [xp.asarray(array, device=device) for array in arrays]
         return replace(self, **moved, xp=xp, device=device)
 
     def score(self, requests: Requests) -> Scores:
         words = stream(requests.texts, self.vocabulary)
-        at = requests.targets + requests.owners + 1
-        contexts, ngrams = self._ranks(words, at)
+        markers_before = requests.owners + 1
+        positions = requests.targets + markers_before
+        contexts, ngrams = self._ranks(words, positions)
         logprobs = self._back_off(contexts, ngrams)
-        top = self._top(contexts, words[at]) if requests.top else None
-        distribution = self._distribution(contexts, words[at]) if requests.distribution else None
+        targets = words[positions]
+        top = self._top(contexts, targets) if requests.top else None
+        distribution = self._distribution(contexts, targets) if requests.distribution else None
         return Scores(logprobs, top, plain=logprobs, distribution=distribution)
 
-    def _ranks(self, words: Ints, at: Ints) -> tuple[list[Any], list[Any]]:
-        """By order, the ranks of the n-grams that end just before, and right at, these places."""
-        places = self._array(at)
-        ranks = list(find_ngrams(self.keys, self._array(words), self.start + 1, self.xp))
-        return [rank[places - 1] for rank in ranks[:-1]], [rank[places] for rank in ranks]
+    def _ranks(self, words: Ints, positions: Ints) -> tuple[list[Any], list[Any]]:
+        """By order, the ranks of the n-grams that end just before, and right at, the positions."""
+        at = self._array(positions)
+        before = at - 1
+        ranks = list(find_ngrams(self.keys, self._array(words), self.radix, self.xp))
+        return [rank[before] for rank in ranks[:-1]], [rank[at] for rank in ranks]
 
     def _back_off(self, contexts: list[Any], ngrams: list[Any]) -> Floats:
-        xp, result = self.xp, self.logprobs[0][ngrams[0]]
+        xp = self.xp
+        result = self.logprobs[0][ngrams[0]]
         for context, ngram, backoffs, logprobs in zip(
             contexts, ngrams[1:], self.backoffs, self.logprobs[1:], strict=True
         ):
@@ -87,11 +96,12 @@ class BackoffModel:
         return top
 
     def _distribution(self, contexts: list[Any], words: Ints) -> Distribution:
-        entropy, rank = np.empty((2, len(words)))
+        entropy = np.empty(len(words))
+        rank = np.empty(len(words))
         likeliest = np.empty(len(words), np.int64)
         for logprobs, targets, rows in self._next_words(contexts, len(words)):
-            finite = np.where(np.isinf(logprobs), 0, logprobs)
-            entropy[targets] = -(np.exp(logprobs) * finite).sum(1)[rows]
+            finite = np.maximum(logprobs, LOWEST)
+            entropy[targets] = -np.einsum("cw,cw->c", np.exp(logprobs), finite)[rows]
             likeliest[targets] = logprobs.argmax(1)[rows]
             for target, row in zip(targets.tolist(), rows.tolist(), strict=True):
                 own = logprobs[row, words[target]]
@@ -103,26 +113,49 @@ class BackoffModel:
 
         It yields the matrix [context, word], the targets that have these contexts, and their rows.
         """
-        columns = np.stack([np.zeros(size, np.int64), *map(self._to_numpy, contexts)], 1)
-        distinct, which = np.unique(columns, axis=0, return_inverse=True)
-        by_context, step = np.argsort(which), max(CANDIDATES_AT_ONCE // self.start, 1)
-        sorted_contexts = which[by_context]
-        for first in range(0, len(distinct), step):
-            part = distinct[first : first + step]
-            candidates = self._array(np.tile(np.arange(self.start), len(part)))
-            before = [self._array(np.repeat(ranks, self.start)) for ranks in part.T[1:]]
-            ngrams = [
-                extend_ngrams(keys, ranks, candidates, self.start + 1, self.xp)
-                for keys, ranks in zip(self.keys[1:], before, strict=True)
-            ]
-            logprobs = self._back_off(before, [candidates, *ngrams]).reshape(len(part), -1)
-            targets = by_context[slice(*np.searchsorted(sorted_contexts, [first, first + step]))]
-            yield logprobs, targets, which[targets] - first
+        empty_context = np.zeros(size, np.int64)
+        ranks = np.stack([empty_context, *map(self._to_numpy, contexts)], axis=1)
+        distinct, context_of = np.unique(ranks, axis=0, return_inverse=True)
+        by_context = np.argsort(context_of)
+        sorted_contexts = context_of[by_context]
+        at_once = max(CANDIDATES_AT_ONCE // self.start, 1)
+        for first in range(0, len(distinct), at_once):
+            last = first + at_once
+            targets = by_context[slice(*np.searchsorted(sorted_contexts, [first, last]))]
+            yield self._all_words(distinct[first:last, 1:]), targets, context_of[targets] - first
+
+    def _all_words(self, contexts: Ints) -> Floats:
+        """`_back_off` for every word at once, from ranks [context, order].
+
+        The n-grams that continue a context stand together, so they need no search of their own.
+        """
+        logprobs = np.tile(self._to_numpy(self.logprobs[0]), (len(contexts), 1))
+        for ranks, backoffs, keys, listed in zip(
+            contexts.T, self.backoffs, self.keys[1:], self.logprobs[1:], strict=True
+        ):
+            known = np.flatnonzero(ranks >= 0)
+            weights = np.zeros(len(contexts))
+            weights[known] = self._take(backoffs, ranks[known])
+            logprobs += weights[:, None]
+
+            lowest_keys = ranks[known] * self.radix
+            edges = self._array(np.stack([lowest_keys, lowest_keys + self.radix]))
+            starts, ends = self._to_numpy(self.xp.searchsorted(keys, edges))
+            ngrams = spans(starts, ends - starts)
+            rows = np.repeat(known, ends - starts)
+            words = self._take(keys, ngrams) % self.radix
+            own = self._take(listed, ngrams)
+            is_listed = ~np.isnan(own)
+            logprobs[rows[is_listed], words[is_listed]] = own[is_listed]
+        return logprobs[:, : self.start]
+
+    def _take(self, table: Any, ranks: Ints) -> NDArray[Any]:
+        return self._to_numpy(table[self._array(ranks)])
 
     def _array(self, values: Ints) -> Any:
         return self.xp.asarray(values.astype(np.int64), device=self.device)
 
-    def _to_numpy(self, array: Any) -> Floats:
+    def _to_numpy(self, array: Any) -> NDArray[Any]:
         return np.asarray(array if self.xp is np else array.cpu())
 
     def state(self) -> State:
@@ -135,14 +168,11 @@ class BackoffModel:
 
     @classmethod
     def restore(cls, state: State) -> Self:
-        keys, logprobs, backoffs = (
-            [
-                state.arrays[key]
-                for n in range(MAX_ORDER)
-                if (key := f"{name}.{n + 1}") in state.arrays
-            ]
-            for name in TABLES
-        )
+        def by_order(table: str) -> list[Any]:
+            names = (f"{table}.{order}" for order in range(1, MAX_ORDER + 1))
+            return [state.arrays[name] for name in names if name in state.arrays]
+
+        keys, logprobs, backoffs = map(by_order, TABLES)
         vocabulary = Vocabulary(state.values["words"])
         if len(vocabulary) + 1 != len(keys[0]):
             raise InputError("the tables do not fit the words")

@@ -29,7 +29,8 @@ def _frequencies(counted: NgramCounts, dev: Rows) -> tuple[Flags, Floats]:
     start_marker = len(counted.vocabulary)
     positions = np.flatnonzero(ranks[0] != start_marker)
     has_context, frequencies = [], []
-    contexts, context_count = np.zeros_like(positions), 1
+    contexts = np.zeros_like(positions)
+    context_count = 1
     for n, (table, rank_at) in enumerate(zip(counted.tables, ranks, strict=True), 1):
         counts = predicted_counts(table, n)
         # The rank -1, for what was not found, reads a last entry of zero.
@@ -38,7 +39,8 @@ def _frequencies(counted: NgramCounts, dev: Rows) -> tuple[Flags, Floats]:
         own_counts = np.append(counts, 0)[rank_at[positions]]
         has_context.append(totals > 0)
         frequencies.append(own_counts / np.maximum(totals, 1))
-        contexts, context_count = rank_at[positions - 1], len(table.keys)
+        contexts = rank_at[positions - 1]
+        context_count = len(table.keys)
     return np.array(has_context), np.array(frequencies)
 
 

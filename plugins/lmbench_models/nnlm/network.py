@@ -10,12 +10,14 @@ from lmbench_models.nnlm import Options
 class NNLM(nn.Module):
     def __init__(self, options: Options) -> None:
         super().__init__()
-        self.window, self.width = options.window, options.width
+        self.window = options.window
+        self.width = options.width
         sizes = [options.window * options.width, *[options.width] * (options.layers - 1)]
         self.hidden = nn.ModuleList(nn.Linear(size, options.width) for size in sizes)
 
     def forward(self, x: Tensor) -> Tensor:
-        padded, time = functional.pad(x, (0, 0, self.window - 1, 0)), x.shape[1]
+        padded = functional.pad(x, (0, 0, self.window - 1, 0))
+        time = x.shape[1]
         # [batch, time, window * width]
         h = torch.cat([padded[:, lag : lag + time] for lag in range(self.window)], -1)
         for layer in self.hidden:

@@ -22,7 +22,8 @@ class Attention(nn.Module):
         self.kind = kind
         self.key = nn.Identity() if kind == "dot" else nn.Linear(width, width, bias=False)
         if kind == "concat":
-            self.query, self.v = nn.Linear(width, width), nn.Linear(width, 1, bias=False)
+            self.query = nn.Linear(width, width)
+            self.v = nn.Linear(width, 1, bias=False)
 
     def forward(self, h: Tensor, e: Tensor, in_source: Tensor) -> Tensor:
         if self.kind == "concat":
@@ -39,25 +40,27 @@ class EncoderDecoder(nn.Module):
         width = options.width
         self.encoder = nn.LSTM(width, width, options.layers, batch_first=True)
         self.decoder = nn.LSTM(2 * width, width, options.layers, batch_first=True)
-        self.attention = (
-            None if options.attention == "none" else Attention(options.attention, width)
-        )
+        self.attention = None
+        if options.attention != "none":
+            self.attention = Attention(options.attention, width)
         self.combine = nn.Linear(2 * width, width)
 
     def forward(self, x: Tensor, sources: Tensor) -> Tensor:
         """In each row of x, the start marker and the source run up to the position `sources`."""
-        time, split = torch.arange(x.shape[1], device=x.device), sources[:, None]
+        time = torch.arange(x.shape[1], device=x.device)
+        split = sources[:, None]
         e = self.encoder(x[:, : _extent(split + 1, x)])[0]
         fixed = _at(e, split)
 
         # The decoder reads a blank, then the target so far: no source word reaches it directly.
         steps = time[: _extent(len(time) - split, x)]
-        target = _at(x, split + steps) * (steps > 0)[:, None]
+        target = _at(x, split + steps).masked_fill((steps == 0)[:, None], 0)
         context = fixed.expand_as(target)
         h = self.decoder(torch.cat([target, context], -1))[0]
         if self.attention is not None:
             context = self.attention(h, e, time[: e.shape[1]] <= split)
-        return _at(self.combine(torch.cat([h, context], -1)).tanh(), time - split)
+        output = self.combine(torch.cat([h, context], -1)).tanh()
+        return _at(output, time - split)
 
     def carries(self, words: int) -> int:
         """The decoder's h and c, and the fixed vector or, with attention, every e_j."""

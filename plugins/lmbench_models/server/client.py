@@ -95,8 +95,10 @@ class Client:
 
     def forced(self, prompt: str, token: int) -> Logprobs:
         """A completion that is made to start with this token. Its scores are without the bias."""
-        [choice, *_] = self._complete(prompt, logit_bias={str(token): 100}).choices or [_Choice("")]
-        return self._logprobs(choice)
+        choices = self._complete(prompt, logit_bias={str(token): 100}).choices
+        if not choices:
+            raise self.fault(NO_ECHO)
+        return self._logprobs(choices[0])
 
     def tokenise(self, text: str) -> list[int]:
         """Only llama-cpp-python has this route."""

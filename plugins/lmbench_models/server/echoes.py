@@ -17,7 +17,7 @@ class Token:
 
 
 @dataclass(frozen=True)
-class Layout:
+class Preamble:
     """What a server puts before every text."""
 
     tokens: int

@@ -10,7 +10,7 @@ from lmbench.api import Description, NotApplicableError, Requests, Scores, track
 from lmbench.subword import Alignment
 from lmbench_models.server import Options
 from lmbench_models.server.client import NO_ECHO, Client, Logprobs, ServerError
-from lmbench_models.server.echoes import Layout, Token
+from lmbench_models.server.echoes import Preamble, Token
 
 STEM, ENDINGS = "The old dog runs", (" to", " fast", ".")
 NOISE = 0.05
@@ -24,7 +24,7 @@ PLAIN = "a server gives no whole-word probabilities, so words have the plain sum
 class Served:
     options: Options
     client: Client
-    layout: Layout
+    preamble: Preamble
     batch: int
     _first_tokens: dict[str, Logprobs] = field(default_factory=dict)
 
@@ -33,14 +33,14 @@ class Served:
         client = Client(options)
         trial = _space(options) + STEM
         [echo] = client.echo([_start(options) + trial])
-        layout = Layout.of(echo, trial)
-        if layout is None or layout.find(echo, trial) is None:
+        preamble = Preamble.of(echo, trial)
+        if preamble is None or preamble.find(echo, trial) is None:
             # llama-cpp-python drops a token when its scores are out of step.
             has_echo = "".join(echo.tokens).count(STEM[:7])
             raise client.fault(
                 f"it echoes only part of a text; {NAME_START}" if has_echo else NO_ECHO
             )
-        served = cls(options, client, layout, options.batch if _takes_batches(options) else 1)
+        served = cls(options, client, preamble, options.batch if _takes_batches(options) else 1)
         served._check()
         return served
 
@@ -74,7 +74,8 @@ class Served:
     def score(self, requests: Requests) -> Scores:
         if requests.end and not self.options.end:
             raise NotApplicableError("the model's end token is not known; name it with end=TOKEN")
-        space, end = _space(self.options), self.options.end or ""
+        space = _space(self.options)
+        end = self.options.end or ""
         texts = [space + "".join(word or end for word in words) for words in requests.texts]
         found = self._read_all(list(dict.fromkeys(texts)))  # Equal texts tie exactly.
         tokens = [token for text in texts for token in found[text]]
@@ -103,9 +104,10 @@ class Served:
             pool.shutdown(wait=False, cancel_futures=True)
 
     def _read(self, texts: list[str]) -> list[list[Token]]:
-        start, rows = _start(self.options), []
+        start = _start(self.options)
+        rows = []
         for text, echo in zip(texts, self.client.echo([start + t for t in texts]), strict=True):
-            tokens = self.layout.find(echo, text)
+            tokens = self.preamble.find(echo, text)
             if tokens is None:
                 raise self.client.fault(f"the tokens that it echoes do not spell {text!r:.200}")
             if any(token.logprob is None for token in tokens[1:]):

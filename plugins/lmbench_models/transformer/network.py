@@ -35,7 +35,8 @@ def rotate(x: Tensor, turns: Tensor) -> Tensor:
 
 def attend_within(q: Tensor, k: Tensor, v: Tensor, window: int) -> Tensor:
     """Attention to the last `window` words. A block of queries needs two blocks of keys."""
-    time, size = q.shape[2], max(window, SMALLEST_BLOCK)
+    time = q.shape[2]
+    size = max(window, SMALLEST_BLOCK)
     padding = -time % size
     blocks = (time + padding) // size
     queries = functional.pad(q, (0, 0, 0, padding)).flatten(0, 1).unflatten(1, (blocks, size))
@@ -48,7 +49,8 @@ def attend_within(q: Tensor, k: Tensor, v: Tensor, window: int) -> Tensor:
     query_at = starts + torch.arange(size, device=q.device)[:, None]
     key_at = starts + torch.arange(-size, size, device=q.device)
     seen = (key_at >= 0) & (key_at <= query_at) & (key_at > query_at - window)
-    keys, values = with_previous(k), with_previous(v)
+    keys = with_previous(k)
+    values = with_previous(v)
     mixed = functional.scaled_dot_product_attention(queries, keys, values, seen)
     return mixed.reshape(*q.shape[:2], -1, v.shape[-1])[:, :, :time]
 
@@ -58,7 +60,9 @@ class Attention(nn.Module):
 
     def __init__(self, options: Options) -> None:
         super().__init__()
-        self.heads, self.width, self.window = options.heads, options.width, options.window
+        self.heads = options.heads
+        self.width = options.width
+        self.window = options.window
         self.rope = options.positions == "rope"
         self.project = nn.Linear(options.width, 3 * options.width)
         self.conv = neural.CausalConv(3 * options.width, options.conv)
@@ -127,7 +131,8 @@ class Transformer(neural.Stack):
         learned = options.positions == "learned"
         table = nn.Parameter(torch.randn(options.context or 0, options.width)) if learned else None
         super().__init__(options, Attention)
-        self.options, self.table = options, table
+        self.options = options
+        self.table = table
         self.register_load_state_dict_pre_hook(_rename_attention)  # type: ignore[no-untyped-call]
         if options.init == "structured" and options.positions == "rope" and options.layers > 1:
             # A look-up takes one layer that gathers each word's neighbours and a later one that

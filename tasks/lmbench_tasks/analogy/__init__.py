@@ -26,11 +26,11 @@ def episodes(options: Options, setting: Setting) -> list[Episode]:
     return [probes.episode([items], lambda rng, _: generated.example(rng), options, setting)]
 
 
+def _is_generated(options: Options) -> bool:
+    return not options.path
+
+
 @hookimpl
 def lmbench_tasks() -> list[TaskSpec[Options]]:
     summary = "king - man + woman, on generated words or from a file"
-    return [
-        TaskSpec(
-            "analogy", 1, summary, Options, episodes, lambda options: not options.path, METRICS
-        )
-    ]
+    return [TaskSpec("analogy", 1, summary, Options, episodes, _is_generated, METRICS)]

@@ -39,7 +39,8 @@ def _noun(factors: Factors) -> str:
 
 
 def example(rng: Random) -> Example:
-    concept, number, gender = factors = rng.randrange(len(KIN)), rng.randrange(2), rng.randrange(2)
+    factors = rng.randrange(len(KIN)), rng.randrange(2), rng.randrange(2)
+    concept, number, gender = factors
     facts = ("once", DEEDS[concept]), ("numbered", NUMBERS[number]), ("looked", GENDERS[gender])
     return Example(("the", _noun(factors)), rng.choice(facts), (".",))
 
@@ -58,20 +59,26 @@ def _varying(rng: Random, word: str) -> AnalogySet:
     fixed, *others = rng.sample(range(len(KIN)), CANDIDATES + 1)
     one, other = rng.sample(list(product(range(2), repeat=2)), 2)
     rows: list[tuple[Factors, ...]]
-    if (
-        word == "a"
-    ):  # b and c differ in every factor. Whatever a takes from one, d takes from the other.
-        b, c = (fixed, *one), (others[0], 1 - one[0], 1 - one[1])
-        mixes = rng.sample(list(product(range(2), repeat=3))[1:-1], CANDIDATES)
-        blend = [
-            [tuple((b, c)[side ^ flip][n] for n, side in enumerate(mix)) for flip in (0, 1)]
-            for mix in mixes
-        ]
-        rows = [(a, b, c, d) for a, d in blend]
+    if word == "a":
+        b = (fixed, *one)
+        c = (others[0], 1 - one[0], 1 - one[1])
+        rows = _blends(rng, b, c)
+    elif word == "b":
+        rows = [((fixed, *one), (n, *one), (fixed, *other), (n, *other)) for n in others]
     else:
         rows = [((fixed, *one), (fixed, *other), (n, *one), (n, *other)) for n in others]
-        rows = [(a, c, b, d) for a, b, c, d in rows] if word == "b" else rows
     return AnalogySet(tuple(tuple(map(_noun, row)) for row in rows), (Slice.of(varying=word),))
+
+
+def _blends(rng: Random, b: Factors, c: Factors) -> list[tuple[Factors, ...]]:
+    """b and c differ in every factor. Whatever a takes from one, d takes from the other."""
+    mixes = [mix for mix in product((False, True), repeat=len(b)) if any(mix) and not all(mix)]
+    rows: list[tuple[Factors, ...]] = []
+    for mix in rng.sample(mixes, CANDIDATES):
+        a = tuple(c[n] if takes_c else b[n] for n, takes_c in enumerate(mix))
+        d = tuple(b[n] if takes_c else c[n] for n, takes_c in enumerate(mix))
+        rows.append((a, b, c, d))
+    return rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,15 +115,19 @@ class Analogies:
             )
             for family, found, known in zip(self.families, vectors, covered, strict=True)
         ]
-        worst = {rule: min((t.shortcuts[rule] for t in tallies), key=np.mean) for rule in SHORTCUTS}
-        lowest = replace(min(tallies, key=lambda t: t.values.mean()), slice=ALL, shortcuts=worst)
-        return Measurement(
-            [lowest, *tallies, Tally(ALL, "coverage", covered.ravel().astype(float))]
-        )
+        shortcuts = {
+            rule: min((tally.shortcuts[rule] for tally in tallies), key=np.mean)
+            for rule in SHORTCUTS
+        }
+        lowest = min(tallies, key=lambda tally: tally.values.mean())
+        overall = replace(lowest, slice=ALL, shortcuts=shortcuts)
+        coverage = Tally(ALL, "coverage", covered.ravel().astype(float))
+        return Measurement([overall, *tallies, coverage])
 
 
 def _solve(vectors: Floats, signs: Sequence[int]) -> Floats:
     """From [set, row, a b c d, feature] to each set's credit, for this sum of a, b and c."""
     wanted = np.einsum("srwf,w->srf", vectors[:, :, :3], signs)
-    outcomes: Floats = credit(wanted @ vectors[:, :, 3].mT).diagonal(0, 1, 2).mean(1)
+    similarities = wanted @ vectors[:, :, 3].mT  # [set, row, candidate]
+    outcomes: Floats = credit(similarities).diagonal(axis1=1, axis2=2).mean(1)
     return outcomes

@@ -25,7 +25,8 @@ SIMILARITIES_AT_ONCE = 2**22
 
 def unit_vectors(model: Subject, words: Sequence[str]) -> Floats:
     """Each word as typed or else in lower case, and NaN where the model knows neither."""
-    typed, lower = model.vectors(words), model.vectors([word.lower() for word in words])
+    typed = model.vectors(words)
+    lower = model.vectors([word.lower() for word in words])
     vectors = np.where(np.isnan(typed), lower, typed)
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
     units: Floats = vectors / np.where(lengths == 0, 1, lengths)
@@ -77,7 +78,8 @@ class Questions:
         ids = np.array([[index.setdefault(word, len(index)) for word in q.words] for q in self])
         table = unit_vectors(model, list(index))
         known = ~np.isnan(table[:, 0])
-        covered, table = known[ids].all(1), np.nan_to_num(table)
+        covered = known[ids].all(1)
+        table = np.nan_to_num(table)
         if not covered.any():
             raise NotApplicableError("the model has vectors for no whole question")
         right = np.zeros(len(ids))
@@ -90,7 +92,8 @@ class Questions:
         tallies = []
         for section, rows in group(question.slices for question in self).items():
             asked = [row for row in rows if covered[row]]
-            items, chance = [self.questions[row] for row in asked], 1 / max(known.sum() - 3, 1)
+            items = [self.questions[row] for row in asked]
+            chance = 1 / max(known.sum() - 3, 1)
             tallies.append(
                 Tally(section, "accuracy", right[asked], items=items, chance=float(chance))
             )

@@ -60,9 +60,10 @@ def _cause(error: BaseException) -> str:
 
 def choose(paths: Sequence[Path], only: Sequence[str]) -> list[Path]:
     """The files whose stem matches one of the patterns, or all if there are none."""
-    chosen = set(paths) if not only else set()
+    chosen = set() if only else set(paths)
     for pattern in only:
-        if not (matches := {p for p in paths if fnmatch(p.stem.lower(), pattern.lower())}):
+        matches = {path for path in paths if fnmatch(path.stem.lower(), pattern.lower())}
+        if not matches:
             raise unknown("file", pattern, [path.stem for path in paths])
         chosen |= matches
     return sorted(chosen)

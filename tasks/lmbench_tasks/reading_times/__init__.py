@@ -68,7 +68,8 @@ def episodes(options: Options, setting: Setting) -> list[Episode]:
         raise InputError(f"{options.path}: the fit is tested on other groups, so it needs two")
     words = [record["word"] for record in records]
     joined = Joined.of(words, groups, " " if options.spaces else "", setting.split)
-    times, frequencies = _times(records), _frequencies(records, options, setting)
+    times = _times(records)
+    frequencies = _frequencies(records, options, setting)
     return [Episode([ReadingTimes(records, groups, joined, times, frequencies)])]
 
 
@@ -77,7 +78,8 @@ def _times(records: Sequence[Record]) -> Floats:
     times = read_numbers(records, "time")
     given = times[~np.isnan(times)]
     usual = float(np.median(given)) if len(given) else 0
-    if usual > TIMES_APART and (wrong := times < usual / TIMES_APART).any():
+    wrong = times < usual / TIMES_APART
+    if usual > TIMES_APART and wrong.any():
         record = records[int(wrong.argmax())]
         raise record.error(
             f"{record['time']} is no reading time where the median is {usual:.0f}; leave the cell "

@@ -54,7 +54,8 @@ class ReadingTimes:
         return fingerprint(self.joined.texts.fingerprint, self.groups, self.times.tolist(), given)
 
     def rows(self) -> ItemRows:
-        size, words = len(self.records), [record["word"] for record in self.records]
+        size = len(self.records)
+        words = [record["word"] for record in self.records]
         cells = [record.others("word") for record in self.records]
         columns: Columns = {"text": words, "log_frequency": self.frequencies}
         return ItemRows(np.arange(size), [(ALL,)] * size, columns, cells)
@@ -82,14 +83,16 @@ class ReadingTimes:
             "left out at or after a word with no frequency": self._near(np.isnan(self.frequencies)),
             "left out at or after a word that some model lacks": self._near(np.any(lacks, 0)),
         }
-        used, counts = np.ones(len(self.times), bool), {}
+        used = np.ones(len(self.times), bool)
+        counts = {}
         for reason, rows in reasons.items():
             counts[reason] = int((used & rows).sum())
             used &= ~rows
         return [self._measure_on(used, each, counts) for each in columns]
 
     def _measure_on(self, used: Flags, columns: Columns, counts: dict[str, int]) -> Measurement:
-        earlier, times = self._earlier[used], self.times[used]
+        earlier = self._earlier[used]
+        times = self.times[used]
         lengths = np.array([len(record["word"]) for record in self.records])
         bits = -np.asarray(columns["logprob"]) / math.log(2)
         baseline = np.column_stack(

@@ -19,7 +19,8 @@ def held_out_loglikelihood(predictors: Floats, times: Floats, groups: Ints) -> F
 
     Groups are numbered from 0, and dealt to the folds in turn.
     """
-    densities, folds = np.empty(len(times)), groups % FOLDS
+    densities = np.empty(len(times))
+    folds = groups % FOLDS
     for fold in np.unique(folds):
         held = folds == fold
         residuals = times - predictors @ fit(predictors[~held], times[~held])

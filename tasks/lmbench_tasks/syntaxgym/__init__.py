@@ -19,9 +19,10 @@ def episodes(options: Options, setting: Setting) -> list[Episode]:
     from lmbench_tasks.syntaxgym.suites import Suite
 
     only = options.suites or ()
-    files = (
-        choose(files_in(options.path, [".json"]), only) if options.path else SYNTAXGYM.fetch(only)
-    )
+    if options.path:
+        files = choose(files_in(options.path, [".json"]), only)
+    else:
+        files = SYNTAXGYM.fetch(only)
     suites = [SuiteFile(file, Suite.read(file)) for file in files]
     return [Episode([Suites(suites, setting.split)])]
 

@@ -22,7 +22,7 @@ METRICS: dict[RegionMetric, Callable[[Floats], Any]] = {
 }
 
 
-class Region(NamedTuple):
+class PlacedRegion(NamedTuple):
     item: int
     """Among the items of all suites."""
     condition: str
@@ -33,13 +33,13 @@ class Region(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Regions:
-    every: Sequence[Region]
+    every: Sequence[PlacedRegion]
     of_words: Ints
     """For each word of each sentence, the index of its region."""
 
     @classmethod
     def of(cls, suites: Sequence[Suite], split: Split) -> Self:
-        every: list[Region] = []
+        every: list[PlacedRegion] = []
         of_words = []
         items = ((suite.meta.metric, item) for suite in suites for item in suite.items)
         for item_number, (metric, item) in enumerate(items):
@@ -48,14 +48,17 @@ class Regions:
                 for number, text in condition.contents.items():
                     indices[number] = len(every)
                     every.append(
-                        Region(item_number, condition.condition_name, int(number), text, metric)
+                        PlacedRegion(
+                            item_number, condition.condition_name, int(number), text, metric
+                        )
                     )
                 of_words += [indices[number] for number in condition.regions_of_words(split)]
         return cls(every, np.array(of_words, np.int64))
 
     def columns(self, requests: Requests, scores: Scores) -> dict[str, NDArray[Any]]:
         """An empty region has 0, and one whose first word is only context has NaN."""
-        size, of_targets = len(self.every), self.of_words[requests.targets]
+        size = len(self.every)
+        of_targets = self.of_words[requests.targets]
         tokens = np.bincount(of_targets, scores.token_counts, size).astype(np.int32)
         logprobs = scores.logprobs if scores.by_token is None else scores.by_token.logprobs
         surprisals = np.split(-logprobs / math.log(2), np.cumsum(tokens)[:-1])

@@ -53,7 +53,8 @@ class SectionReader:
         import polars
 
         size = self.sizes[order - 1]
-        parts, done = [], 0
+        parts = []
+        done = 0
         for lines in self._take(size):
             parts.append(self._parse(lines, order, done))
             done += len(lines)
@@ -91,7 +92,8 @@ class SectionReader:
                 if self._left is None:
                     return
                 continue
-            taken, self._left = self._left[:count], self._left[count:]
+            taken = self._left[:count]
+            self._left = self._left[count:]
             count -= len(taken)
             self._last_line = taken["line"][-1]
             yield taken
@@ -104,7 +106,8 @@ class SectionReader:
         import polars
 
         words = polars.col(str(n) for n in range(1, order + 1))
-        backoff, beyond = polars.col(str(order + 1)), polars.col(str(order + 2))
+        backoff = polars.col(str(order + 1))
+        beyond = polars.col(str(order + 2))
         weight = (
             polars.when(backoff.is_null()).then(0.0).otherwise(backoff.cast(float, strict=False))
         )

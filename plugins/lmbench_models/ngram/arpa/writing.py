@@ -68,7 +68,7 @@ def _words(model: BackoffModel, order: int, ranks: Ints) -> list[Ints]:
     """The first word of each of these n-grams, then the second, and so on."""
     last_to_first = []
     for keys in reversed(model.keys[:order]):
-        ranks, words = np.divmod(keys[ranks], model.start + 1)
+        ranks, words = np.divmod(keys[ranks], model.radix)
         last_to_first.append(words)
     return last_to_first[::-1]
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from lmbench.text import Flags, Floats, Ints
 
 
-class Answers(NamedTuple):
-    """One value for each question. Those that were not asked for are 0."""
+class Predictions(NamedTuple):
+    """One value for each query. Those that were not asked for are 0."""
 
     logprob: Floats
     boundary: Floats
@@ -21,7 +21,7 @@ class Answers(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Questions:
+class Queries:
     """How likely is each token at its place, which is an index into the values of some rows?"""
 
     places: Ints

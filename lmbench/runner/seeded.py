@@ -11,7 +11,7 @@ from lmbench.registry.locating import items_hash, layout_hash
 
 
 @dataclass(frozen=True)
-class Trial:
+class SeededTask:
     """Episodes from files are held here, so they travel to workers. Generated ones are redrawn."""
 
     task: Task = field(compare=False)
@@ -20,10 +20,9 @@ class Trial:
     identity: str = field(default_factory=lambda: uuid4().hex)
 
     @classmethod
-    def of(cls, task: Task, setting: Setting) -> "Trial":
-        return cls(
-            task, setting, None if task.generated else task.spec.episodes(task.options, setting)
-        )
+    def of(cls, task: Task, setting: Setting) -> "SeededTask":
+        read = None if task.generated else task.spec.episodes(task.options, setting)
+        return cls(task, setting, read)
 
     @property
     def episodes(self) -> Sequence[Episode]:
@@ -31,11 +30,9 @@ class Trial:
 
     def redraw(self) -> Sequence[Episode]:
         """The episodes, with nothing kept of generated ones."""
-        return (
-            self.task.spec.episodes(self.task.options, self.setting)
-            if self.read is None
-            else self.read
-        )
+        if self.read is not None:
+            return self.read
+        return self.task.spec.episodes(self.task.options, self.setting)
 
     @property
     def items_hash(self) -> str:
@@ -46,16 +43,17 @@ class Trial:
         return layout_hash(self.episodes)
 
 
+# A worker unpickles a new copy of a task with each job, so what it has drawn is kept by identity.
 @lru_cache(maxsize=8)
-def _drawn(trial: Trial) -> Sequence[Episode]:
-    return trial.redraw()
+def _drawn(seeded: SeededTask) -> Sequence[Episode]:
+    return seeded.redraw()
 
 
 @lru_cache(maxsize=8)
-def _items_hash(trial: Trial) -> str:
-    return items_hash(trial.episodes)
+def _items_hash(seeded: SeededTask) -> str:
+    return items_hash(seeded.episodes)
 
 
-def forget_trials() -> None:
+def forget_episodes() -> None:
     _drawn.cache_clear()
     _items_hash.cache_clear()

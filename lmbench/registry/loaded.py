@@ -22,11 +22,14 @@ ROUNDING = 1e-5
 """How far float32 arithmetic may carry the logarithm of a certainty above zero."""
 
 
-class Built:
+class LoadedModel:
     """It also keeps count of what it has scored, for the record of one run."""
 
-    def __init__(self, model: Model, built: object, training: Training) -> None:
-        self.model, self.built, self.training = model, built, training
+    def __init__(self, model: Model, instance: object, training: Training) -> None:
+        self.model = model
+        self.instance = instance
+        """What the plugin built, which its hooks are given."""
+        self.training = training
         self.counts: Counter[str] = Counter()
         self.convention: dict[str, Any] = {}
         self.unknown_targets: list[int] = []
@@ -35,9 +38,9 @@ class Built:
     def of(cls, model: Model, training: Training) -> Self:
         return cls(model, model.build(training), training)
 
-    def for_next_run(self) -> "Built":
+    def for_next_run(self) -> "LoadedModel":
         """The same model, with nothing counted yet."""
-        return Built(self.model, self.built, self.training)
+        return LoadedModel(self.model, self.instance, self.training)
 
     @property
     def properties(self) -> Properties:
@@ -53,7 +56,7 @@ class Built:
         return self.call("describe") or Description()
 
     def call(self, hook: str, **arguments: object) -> Any:
-        return self.model.call(hook, model=self.built, **arguments)
+        return self.model.call(hook, model=self.instance, **arguments)
 
     def checked_scores(self, requests: Requests) -> Scores:
         """The plugin's answer. `score` also counts it."""
@@ -93,7 +96,8 @@ class Built:
 
     def _count(self, scores: Scores) -> None:
         self.counts["scored_words"] += len(scores.logprobs)
-        self.counts["windowed"] += 0 if scores.windowed is None else int(scores.windowed.sum())
+        windowed = 0 if scores.windowed is None else int(scores.windowed.sum())
+        self.counts["windowed"] += windowed
         if scores.unknown is not None:
             self.counts["unknown_words"] += int(scores.unknown.sum())
 
@@ -140,10 +144,12 @@ class Built:
         logprobs = np.asarray(answer.logprobs, np.float64)
         if logprobs.shape != requests.targets.shape:
             raise fault(f"{logprobs.size} scores for {requests.targets.size} target words")
-        if (wrong := np.isnan(logprobs) | np.isposinf(logprobs)).any():
-            first = int(wrong.argmax())
+        is_invalid = np.isnan(logprobs) | np.isposinf(logprobs)
+        if is_invalid.any():
+            first = int(is_invalid.argmax())
             raise fault("NaN" if np.isnan(logprobs[first]) else "infinity", requests.owners[first])
-        if self.properties.normalised and (wrong := logprobs > ROUNDING).any():
-            first = int(wrong.argmax())
+        is_positive = logprobs > ROUNDING
+        if self.properties.normalised and is_positive.any():
+            first = int(is_positive.argmax())
             raise fault(f"a positive log-probability, {logprobs[first]:g},", requests.owners[first])
         return replace(answer, logprobs=logprobs)
