@@ -277,4 +277,5 @@ def test_a_group_stands_for_its_tasks_and_the_report_maps_them(cli):
     assert ", ".join(names) in cli("list").out
     page = lmbench.report("r.json")
     the_map = page[page.index("models by probes") : page.index("</figure>")]
+    assert "<image" not in the_map  # The page's policy would block it.
     assert the_map.count(">0.17<") >= 2  # Chance in S3, within the trained range and beyond.

@@ -91,7 +91,8 @@ def test_the_page_and_its_charts_show_each_models_size(results, tmp_path):
     page = lmbench.report(results, figures=tmp_path)
     assert '<th scope="col">learning rate</th>' in page
     chart = (tmp_path / "1-agreement-accuracy-by-distance.svg").read_text("utf-8")
-    assert "layers 1, learning rate 0.006, steps 2" in chart
+    footnotes = " ".join(re.findall(r">([^<]+)</text>", chart))
+    assert "layers 1, learning rate 0.006, steps 2" in footnotes
 
 
 def test_slices_can_be_chosen_and_a_chart_explains_itself(cli, tmp_path):
@@ -130,3 +131,13 @@ def test_a_family_keeps_its_colour_and_its_models_differ():
     looks = looks_of({"a": "gru", "small": "lstm", "large": "lstm"})
     assert looks["small"].colour == looks_of({"other": "lstm"})["other"].colour
     assert len({look.colour for look in looks.values()}) == 3
+
+
+@pytest.mark.parametrize("count", [3, 5])
+def test_slices_are_grouped_and_each_model_is_named_once(write, tmp_path, count):
+    pairs = write("p.csv", "good,bad,paradigm\na,b c,near\nb,a c,far\nc,a b,far")
+    models = {f"hf:lab/model-{n}": f"uniform:{n + 2}" for n in range(count)}
+    lmbench.report(lmbench.run(models, f"pairs:{pairs}"), figures=tmp_path / "charts")
+    [chart] = (tmp_path / "charts").iterdir()
+    texts = re.findall(r">([^<]+)</text>", chart.read_text("utf-8"))
+    assert [texts.count(name) for name in ("near", "far", "model-0")] == [1, 1, 1]

@@ -87,7 +87,7 @@ def overview(tasks: Mapping[str, Sequence[Summary]]) -> Table:
     names = dict.fromkeys(model.model for models in tasks.values() for model in models)
     cells = {(m.model, task): _headline(m) for task, models in tasks.items() for m in models}
     rows = [[name, *(cells.get((name, task), "") for task in tasks)] for name in names]
-    note = "Each task's first metric, within the trained range if there is one; (the median reach)."
+    note = "Each task's first metric, within any trained range. In brackets is the median reach."
     return Table("summary", ["", *tasks], rows, [note])
 
 
@@ -130,7 +130,7 @@ def _floors(floors: Sequence[Floor], tasks: Mapping[str, Sequence[Summary]]) -> 
         models = tasks.get(floor.task or "")
         if floor.found is None or not models:
             return "no such metric"
-        return format_value(floor.found, _metric(floor.metric, models))
+        return format_value(floor.found, declared_metric(floor.metric, models))
 
     rows: list[list[Cell]] = [
         [
@@ -181,7 +181,8 @@ def format_value(value: float, metric: Metric) -> str:
     return f"{value:.{metric.digits}f}".replace("inf", "∞")
 
 
-def _metric(name: str, models: Sequence[Summary]) -> Metric:
+def declared_metric(name: str, models: Sequence[Summary]) -> Metric:
+    """As the first of these models that has it records it."""
     having = (
         model for model in models if any(name in run.provenance.metrics for run in model.done)
     )
@@ -199,7 +200,7 @@ def _section(name: str, models: Sequence[Summary], wanted: Sequence[str]) -> Ite
             cells = [gap.join(seeds[first : first + SEEDS_A_ROW]) for seeds in values]
             yield plain("" if first else label, cells)
 
-    metric = _metric(name, models)
+    metric = declared_metric(name, models)
     yield [metric.title, *_row("", name, models)]
     whole = [model.estimate("", name) for model in models]
     if any(estimate and len(estimate.values) > 1 for estimate in whole):

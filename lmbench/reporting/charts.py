@@ -1,20 +1,23 @@
 """Which charts a task gets."""
 
-import re
-import textwrap
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
 from lmbench.api import Metric
 from lmbench.render import printable
-from lmbench.render.runs import heading
-from lmbench.render.sizes import size_in_words, sizes_in_words
-from lmbench.reporting import drawing
+from lmbench.render.runs import declared_metric
+from lmbench.reporting import drawing, lines
 from lmbench.reporting.curves import Axis, Curves
+from lmbench.reporting.dots import dots
+from lmbench.reporting.drawing import Line
 from lmbench.reporting.looks import Look
-from lmbench.results import SliceMetrics, Summary
+from lmbench.reporting.names import chart_label, short_names, sizes_note
+from lmbench.reporting.sections import Section
+from lmbench.results import Run, SliceMetrics, Summary
 
 MOST_SLICES = 40
 """In a chart with a row for each, unless they were asked for. The table has them all."""
@@ -32,129 +35,170 @@ class Design:
     size: drawing.Inches | None
 
 
-def of_task(summaries: Sequence[Summary], design: Design) -> Iterator[tuple[str, Figure]]:
-    sizes = ((_short(each.model, summaries), size_in_words(each.size)) for each in summaries)
-    footnotes = [f"{model}: {size}" for model, size in sizes if size]
-    for title, figure, key in _charts(summaries, design):
-        drawing.add_footnotes(figure, [" ".join(key), *footnotes], design.size)
-        yield title, figure
+class Chart(NamedTuple):
+    title: str
+    figure: Figure
 
 
-def over_axis(curves: Curves, axis: Axis, design: Design) -> Iterator[tuple[str, Figure]]:
+class _Series(NamedTuple):
+    """Slices that differ only in one number."""
+
+    metric: str
+    key: str
+    """The label that holds that number."""
+    others: str
+    """The other labels, in words."""
+
+
+def of_section(section: Section, design: Design) -> Iterator[Chart]:
+    if section.axis and section.curves:
+        yield from _over_axis(section.curves, section.axis, design)
+    yield from _TaskCharts([each for each in section.models if each.done], design).all()
+
+
+def _over_axis(curves: Curves, axis: Axis, design: Design) -> Iterator[Chart]:
     values = list(dict.fromkeys(x for points in curves.values() for x, _ in points))
-    names = [] if all(isinstance(x, int | float) for x in values) else list(map(str, values))
-    lines, footnotes = [], []
+    are_numbers = all(isinstance(x, int | float) for x in values)
+    categories = [] if are_numbers else list(map(str, values))
+    names = short_names(curves)
+    drawn = []
     for label, points in curves.items():
-        placed = {names.index(str(x)) if names else x: each.headline() for x, each in points}
-        found = {float(x): placed[x] for x in sorted(placed)}
-        estimates = {x: estimate for x, estimate in found.items() if estimate}
+        estimates = {}
+        for x, summary in points:
+            if estimate := summary.headline():
+                estimates[float(x if are_numbers else categories.index(str(x)))] = estimate
         if estimates:
-            lines.append(
-                drawing.Line(textwrap.fill(printable(label), 30), design.looks[label], estimates)
-            )
-        if sizes := sizes_in_words([each.size for _, each in points]):
-            footnotes.append(f"{printable(label)}: {sizes}")
-    if lines:
-        first = next(
-            each.done[0] for points in curves.values() for _, each in points if each.done[0].main
-        )
-        metric = first.metric(first.main or "")
-        chances = {each.chance(trained=True) for points in curves.values() for _, each in points}
-        chance = chances.pop() if len(chances) == 1 else None
-        figure = drawing.curves(
-            lines, axis.title, [printable(n)[-24:] for n in names], metric, chance
-        )
-        key = SEEDS.format("band") if chance is None else f"{SEEDS.format('band')} {CHANCE}"
-        drawing.add_footnotes(figure, [key, *footnotes], design.size)
-        yield f"{metric.title} by {axis.title}", figure
+            drawn.append(Line(names[label], design.looks[label], dict(sorted(estimates.items()))))
+    if not drawn:
+        return
+
+    by_model = {names[label]: [each for _, each in points] for label, points in curves.items()}
+    summaries = [each for points in by_model.values() for each in points]
+    first = next(each.done[0] for each in summaries if each.done[0].main)
+    metric = first.metric(first.main or "")
+    chances = {each.chance(trained=True) for each in summaries}
+    chance = chances.pop() if len(chances) == 1 else None
+    ticks = [printable(category)[-24:] for category in categories]
+    figure = lines.curves(drawn, axis.title, ticks, metric, chance)
+    key = _key("band", has_chance=chance is not None)
+    drawing.add_footnotes(figure, [key, sizes_note(by_model)], design.size)
+    yield Chart(f"{metric.title} by {axis.title}", figure)
 
 
-def _charts(
-    summaries: Sequence[Summary], design: Design
-) -> Iterator[tuple[str, Figure, list[str]]]:
-    """Each with its title, and the sentences that say how to read it."""
-    done = {
-        _label(each, summaries): (design.looks[each.model], each) for each in summaries if each.done
-    }
-    runs = [each.done[0] for _, each in done.values()]
-    slices = list({part.name: part for run in runs for part in run.slices if part.metrics}.values())
-    slices = [part for part in slices if part.is_among(design.slices)]
+def _key(interval: str, *, has_chance: bool, has_untrained: bool = False) -> str:
+    """The sentences that say how to read a chart."""
+    sentences = [SEEDS.format(interval)]
+    if has_chance:
+        sentences.append(CHANCE)
+    if has_untrained:
+        sentences.append(BEYOND)
+    return " ".join(sentences)
 
-    def lines(name: str, places: dict[str, float]) -> list[drawing.Line]:
-        points = {
-            label: {x: found for part, x in places.items() if (found := each.estimate(part, name))}
-            for label, (_, each) in done.items()
+
+@dataclass(frozen=True, eq=False)
+class _TaskCharts:
+    models: Sequence[Summary]
+    """Those with a finished run."""
+    design: Design
+
+    def all(self) -> Iterator[Chart]:
+        series = self._series()
+        main = next((name for run in self._runs for name in run.metrics), None)
+        if main and (not series or self._metric(main).of_logprobs):
+            yield self._dots(main, [] if series else self._slices)
+        for each, levels in series.items():
+            yield self._ladder(each, levels)
+        if learners := [each for each in self.models if _has_curve(each.done[0])]:
+            yield self._learning(learners)
+
+    def _dots(self, name: str, slices: Sequence[SliceMetrics]) -> Chart:
+        rows = _rows(slices, are_chosen=bool(self.design.slices))
+        drawn = self._lines(name, {part: row for row, part in enumerate(rows)})
+        chance = self._runs[0].chance
+        figure = dots(list(drawn.values()), list(rows.values()), self._metric(name), chance)
+        self._explain(figure, _key("bar", has_chance=chance is not None), list(drawn))
+        return Chart(self._metric(name).title, figure)
+
+    def _ladder(self, series: _Series, levels: Sequence[SliceMetrics]) -> Chart:
+        metric = self._metric(series.metric)
+        drawn = self._lines(metric.name, {part.name: float(part.by[series.key]) for part in levels})
+        figure = lines.ladder(list(drawn.values()), levels, series.key, metric)
+        has_chance = any(part.main == metric.name and part.chance is not None for part in levels)
+        has_untrained = any(part.trained is False for part in levels)
+        key = _key("band", has_chance=has_chance, has_untrained=has_untrained)
+        self._explain(figure, key, list(drawn))
+        return Chart(f"{metric.title} by {series.key.replace('_', ' ')}{series.others}", figure)
+
+    def _learning(self, learners: Sequence[Summary]) -> Chart:
+        looks = self.design.looks
+        labelled = {self._names[each.model]: (looks[each.model], each) for each in learners}
+        figure = lines.learning(labelled)
+        self._explain(figure, "Each line is one seed.", [each.model for each in learners])
+        return Chart("learning curves", figure)
+
+    def _lines(self, metric: str, places: Mapping[str, float]) -> dict[str, Line]:
+        """For each model that has this metric. `places` puts each slice on the axis."""
+        drawn = {}
+        for each in self.models:
+            estimates = {x: each.estimate(part, metric) for part, x in places.items()}
+            if points := {x: estimate for x, estimate in estimates.items() if estimate}:
+                label = chart_label(each, self._names)
+                drawn[each.model] = Line(label, self.design.looks[each.model], points)
+        return drawn
+
+    def _explain(self, figure: Figure, key: str, shown: Sequence[str]) -> None:
+        models = {self._names[each.model]: [each] for each in self.models if each.model in shown}
+        drawing.add_footnotes(figure, [key, sizes_note(models)], self.design.size)
+
+    def _series(self) -> dict[_Series, list[SliceMetrics]]:
+        """Each with its levels in order. A ladder needs two."""
+        found: dict[_Series, list[SliceMetrics]] = {}
+        for part in self._slices:
+            numbers = [key for key, value in part.by.items() if not isinstance(value, str)]
+            is_diagnostic = all(self._metric(name).direction is None for name in part.metrics)
+            if len(numbers) != 1 or not (part.ladder or is_diagnostic):
+                continue
+            [number] = numbers
+            others = "".join(f", {value} {key}" for key, value in part.by.items() if key != number)
+            for name in part.metrics:
+                found.setdefault(_Series(name, number, others), []).append(part)
+        return {
+            series: sorted(levels, key=lambda part: part.by[series.key])
+            for series, levels in found.items()
+            if len(levels) > 1
         }
-        return [drawing.Line(label, done[label][0], at) for label, at in points.items() if at]
 
-    def metric(name: str) -> Metric:
-        return next((run for run in runs if name in run.provenance.metrics), runs[0]).metric(name)
+    def _metric(self, name: str) -> Metric:
+        return declared_metric(name, self.models)
 
-    series = _series(slices, metric)
-    main = next((name for run in runs for name in run.metrics), None)
-    if main and (not series or metric(main).of_logprobs):
-        rows = _rows([] if series else slices, chosen=bool(design.slices))
-        drawn = lines(main, {name: row for row, name in enumerate(rows)})
-        chance = runs[0].chance
-        figure = drawing.dots(drawn, list(rows.values()), metric(main), chance)
-        key = [SEEDS.format("bar")] if chance is None else [SEEDS.format("bar"), CHANCE]
-        yield metric(main).title, figure, key
-    for (name, ladder, rest), levels in series.items():
-        drawn = lines(name, {part.name: float(part.by[ladder]) for part in levels})
-        title = f"{metric(name).title} by {ladder.replace('_', ' ')}{rest}"
-        key = [SEEDS.format("band")]
-        if any(part.main == name and part.chance is not None for part in levels):
-            key.append(CHANCE)
-        if any(part.trained is False for part in levels):
-            key.append(BEYOND)
-        yield title, drawing.ladder(drawn, levels, ladder, metric(name)), key
-    if curves := {label: found for label, found in done.items() if found[1].done[0].curves}:
-        yield "learning curves", drawing.learning(curves), ["Each line is one seed."]
+    @cached_property
+    def _names(self) -> dict[str, str]:
+        return short_names(each.model for each in self.models)
+
+    @cached_property
+    def _runs(self) -> list[Run]:
+        return [each.done[0] for each in self.models]
+
+    @cached_property
+    def _slices(self) -> list[SliceMetrics]:
+        by_name = {part.name: part for run in self._runs for part in run.slices if part.metrics}
+        return [part for part in by_name.values() if part.is_among(self.design.slices)]
 
 
-def _rows(slices: Sequence[SliceMetrics], *, chosen: bool) -> dict[str, str]:
+def _has_curve(run: Run) -> bool:
+    return bool(run.curves) and len(run.curves[0]) > 1
+
+
+def _rows(slices: Sequence[SliceMetrics], *, are_chosen: bool) -> dict[str, str]:
     """The whole and the slices of the first kind, or those that were chosen, with short names."""
     alike = [part for part in slices if part.by.keys() == slices[0].by.keys()]
-    shown = slices if chosen else alike
-    if not chosen and len(shown) > MOST_SLICES:
+    shown = slices if are_chosen else alike
+    if not are_chosen and len(shown) > MOST_SLICES:
         shown = []
     rows = {"": "all"}
     for part in shown:
-        values = ", ".join(map(str, part.by.values())).replace("_", " ")
-        is_clear = len(shown) == len(alike) and part.ladder is None
-        rows[part.name] = values if is_clear else part.name
+        # A word stands for itself, but a number needs the name of what it counts.
+        labels = (v if isinstance(v, str) else f"{key} {v}" for key, v in part.by.items())
+        is_of_one_kind = len(shown) == len(alike)
+        rows[part.name] = ", ".join(labels).replace("_", " ") if is_of_one_kind else part.name
     return rows
-
-
-def _series(
-    slices: Iterable[SliceMetrics], metric: Callable[[str], Metric]
-) -> dict[tuple[str, str, str], list[SliceMetrics]]:
-    """Slices that differ only in one number: by metric, that number, and other labels."""
-    series: dict[tuple[str, str, str], list[SliceMetrics]] = {}
-    for part in slices:
-        numbers = [key for key, value in part.by.items() if not isinstance(value, str)]
-        diagnostic = all(metric(name).direction is None for name in part.metrics)
-        if len(numbers) == 1 and (part.ladder or diagnostic):
-            rest = "".join(f", {v} {key}" for key, v in part.by.items() if key not in numbers)
-            for name in part.metrics:
-                series.setdefault((name, numbers[0], rest), []).append(part)
-    return {
-        (name, key, rest): sorted(levels, key=lambda part: part.by[key])
-        for (name, key, rest), levels in series.items()
-        if len(levels) > 1
-    }
-
-
-def _label(summary: Summary, others: Sequence[Summary]) -> str:
-    name = printable(heading(summary)).replace(summary.model, _short(summary.model, others), 1)
-    return textwrap.fill(name, 30)
-
-
-def _short(model: str, others: Sequence[Summary]) -> str:
-    """`hf:openai-community/gpt2` as `gpt2`, unless another model would have that name too."""
-
-    def last_part(label: str) -> str:
-        return re.sub(r"^[\w-]+:[^,=]*/(?=[^/])", "", label)
-
-    alike = [each for each in others if last_part(each.model) == last_part(model)]
-    return printable(last_part(model) if len(alike) == 1 else model)

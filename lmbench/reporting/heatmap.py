@@ -1,19 +1,21 @@
 """The map of what each model can do: models by probes, within the trained range and beyond it."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from lmbench.render import printable
-from lmbench.render.runs import heading
-from lmbench.render.sizes import sizes_in_words
-from lmbench.reporting.drawing import Inches, add_footnotes
+from lmbench.reporting.drawing import LABEL_WIDTH, Inches, add_footnotes
+from lmbench.reporting.names import chart_label, short_names, sizes_note
 from lmbench.results import Summary
 
 PANELS = {"in the trained range": True, "beyond it": False}
-CELL_WIDTH, CELL_HEIGHT = 0.52, 0.3
+KEY = "A cell is the mean accuracy over seeds and levels. A blank one was not measured."
+SLANTED = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+CELL_WIDTH, CELL_HEIGHT = 0.48, 0.3
 """In inches."""
 LONGEST_NAME = 30
 DARK = 0.55
@@ -28,32 +30,48 @@ def heat_map(tasks: Mapping[str, Sequence[Summary]], size: Inches | None) -> Fig
         for each in models
         if each.done and _is_probe(each)
     }
-    labels = {model: printable(heading(each)) for (model, _), each in cells.items()}
-    probes = list(dict.fromkeys(task for _, task in cells))
+    names = short_names(model for model, _ in cells)
+    labels = {model: chart_label(each, names) for (model, _), each in cells.items()}
+    probes = _probe_names(cells)
     if min(len(labels), len(probes)) < 2:
         return None
-    usual = 2.6 + 2 * CELL_WIDTH * len(probes), 1.6 + CELL_HEIGHT * len(labels)
-    figure = Figure(usual, layout="constrained")
+
+    figure = Figure(_usual_size(labels.values(), probes.values()), layout="constrained")
     panels = figure.subplots(1, 2, sharey=True)
+    grid = [[cells.get((model, probe)) for probe in probes] for model in labels]
     for panel, (title, trained) in zip(panels, PANELS.items(), strict=True):
-        grid = [[cells.get((model, probe)) for probe in probes] for model in labels]
         mesh = _fill(panel, grid, trained)
         panel.set_title(title)
-        names = [_clipped(printable(probe)) for probe in probes]
-        panel.set_xticks(range(len(probes)), names, rotation=40, ha="right", rotation_mode="anchor")
+        panel.set_xticks(range(len(probes)), list(probes.values()), **SLANTED)
         panel.set_yticks(range(len(labels)), list(labels.values()))
         panel.tick_params(length=0)
         panel.spines[:].set_visible(False)
     panels[0].invert_yaxis()
-    bar = figure.colorbar(mesh, ax=panels, aspect=14, pad=0.015)
+    bar: Any = figure.colorbar(mesh, ax=panels, aspect=14, pad=0.015)
     bar.set_ticks([0, 1], labels=["chance", "perfect"])
-    footnotes = ["A cell is the mean accuracy over seeds and levels. A blank one was not measured."]
-    for model, label in labels.items():
-        sizes = [each.size for (name, _), each in cells.items() if name == model]
-        if words := sizes_in_words(sizes):
-            footnotes.append(f"{label}: {words}")
-    add_footnotes(figure, footnotes, size)
+    bar.solids.set(rasterized=False, edgecolor="face")  # The page allows no images.
+
+    by_model: dict[str, list[Summary]] = {}
+    for (model, _), each in cells.items():
+        by_model.setdefault(names[model], []).append(each)
+    add_footnotes(figure, [KEY, sizes_note(by_model)], size)
     return figure
+
+
+def _probe_names(cells: Mapping[tuple[str, str], Summary]) -> dict[str, str]:
+    """A task goes without its options, unless another would then have its name."""
+    bare = {task: task.partition(":")[0] for _, task in cells}
+    uses = Counter(bare.values())
+    return {
+        task: _clipped(printable(name if uses[name] == 1 else task)) for task, name in bare.items()
+    }
+
+
+def _usual_size(models: Collection[str], probes: Collection[str]) -> Inches:
+    model_room = LABEL_WIDTH * max(map(len, models))
+    probe_room = 0.75 * LABEL_WIDTH * max(map(len, probes))  # Both ways, as they slant.
+    width = 1.2 + model_room + probe_room + 2 * CELL_WIDTH * max(len(probes), 3)
+    return width, 0.6 + probe_room + CELL_HEIGHT * len(models)
 
 
 def _clipped(name: str) -> str:
@@ -82,6 +100,6 @@ def _fill(panel: Any, grid: Sequence[Sequence[Summary | None]], trained: bool) -
         panel.text(column, row, f"{estimate.mean:.2f}", ha="center", va="center", color=colour)
     style = {"cmap": "Blues", "vmin": 0, "vmax": 1, "edgecolors": "white", "linewidth": 1}
     rows, columns = shades.shape
-    return panel.pcolormesh(
-        np.arange(columns + 1) - 0.5, np.arange(rows + 1) - 0.5, shades, **style
-    )
+    x_edges = np.arange(columns + 1) - 0.5
+    y_edges = np.arange(rows + 1) - 0.5
+    return panel.pcolormesh(x_edges, y_edges, shades, **style)

@@ -4,17 +4,18 @@ import zlib
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from matplotlib.colors import to_hex, to_rgb
 
 COLOURS = (
-    *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"),
-    *("#332288", "#882255", "#999933", "#555555"),
+    *("#882255", "#e69f00", "#999933", "#0072b2", "#d55e00"),
+    *("#332288", "#009e73", "#cc79a7", "#56b4e9", "#555555"),
 )
 """From Okabe and Ito's palette and Paul Tol's, which colour-blind readers can tell apart."""
 MARKERS = "osD^vPX<>*p"
 DASHES = ("-", "-.", ":")
-TINTS = (0, 0.45, -0.55)
+TINTS = (0, -0.5, 0.35)
 """For further models of a family: this share of the way to white or, if negative, to black."""
 
 
@@ -23,6 +24,10 @@ class Look:
     colour: str
     marker: str
     dashes: str
+
+    @property
+    def style(self) -> dict[str, Any]:
+        return {"color": self.colour, "marker": self.marker, "linestyle": self.dashes}
 
 
 def looks_of(families: Mapping[str, str]) -> dict[str, Look]:

@@ -26,9 +26,7 @@ def write(
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
-        finalize=lambda value: (
-            printable(value) if type(value) is str else "" if value is None else value
-        ),
+        finalize=_shown,
         trim_blocks=True,
         lstrip_blocks=True,
     )
@@ -36,7 +34,7 @@ def write(
     for task, charts in drawings.items():
         sections.append({"title": task, "charts": [(title, Markup(svg)) for title, svg in charts]})
         if models := tasks.get(task):  # Curves over a task's option have a section of their own.
-            sections[-1]["figures"] = task_table(task, models, slices)
+            sections[-1]["metrics"] = task_table(task, models, slices)
             sections[-1]["errors"] = _errors(models, texts)
             sections[-1]["provenance"] = _provenance(models)
     template = environment.get_template("page.html")
@@ -46,6 +44,13 @@ def write(
         models=sizes_table(tasks),
         sections=sections,
     )
+
+
+def _shown(value: object) -> object:
+    """`Markup`, which is a kind of string, stays as it is."""
+    if value is None:
+        return ""
+    return printable(value) if type(value) is str else value
 
 
 def _errors(models: Sequence[Summary], texts: ItemTexts) -> Table:
@@ -59,42 +64,21 @@ def _errors(models: Sequence[Summary], texts: ItemTexts) -> Table:
 
 
 def _provenance(models: Sequence[Summary]) -> Table:
-    def spelt(values: Mapping[str, object]) -> str:
-        return ", ".join(f"{key}={value}" for key, value in values.items())
-
-    runs = [run for model in models for run in model.done]
-    rows: list[list[Cell]] = [
-        [
-            *(
-                run.model_label,
-                run.seed,
-                run.parameters,
-                run.steps,
-                f"{sum(run.seconds.values()):.1f}",
-            ),
-            *(f"{made.device}, {made.threads} threads", made.items_hash, made.train_hash),
-            spelt({**made.options, **made.convention}),
-        ]
-        for run in runs
-        if (made := run.provenance)
-    ]
-    header = [
-        "model",
-        "seed",
-        "parameters",
-        "steps",
-        "seconds",
-        "device",
-        "items",
-        "training text",
-        "options",
-    ]
-    notes = [
-        note
-        for made in (run.provenance for run in runs)
-        for note in (
-            f"{made.task_name}, version {made.task_version}: {spelt(made.task_options)}",
-            spelt(made.versions),
-        )
-    ]
+    header = ["model", "seed", "parameters", "steps", "seconds", "device", "items"]
+    header += ["training text", "options"]
+    rows: list[list[Cell]] = []
+    notes = []
+    for run in (run for model in models for run in model.done):
+        source = run.provenance
+        cost = run.parameters, run.steps, f"{sum(run.seconds.values()):.1f}"
+        device = f"{source.device}, {source.threads} threads"
+        hashes = source.items_hash, source.train_hash
+        options = _spelt({**source.options, **source.convention})
+        rows.append([run.model_label, run.seed, *cost, device, *hashes, options])
+        task = f"{source.task_name}, version {source.task_version}"
+        notes += [f"{task}: {_spelt(source.task_options)}", _spelt(source.versions)]
     return Table("", header, rows, list(dict.fromkeys(notes)))
+
+
+def _spelt(values: Mapping[str, object]) -> str:
+    return ", ".join(f"{key}={value}" for key, value in values.items())

@@ -59,8 +59,8 @@ def look_ahead(network: Callable[[Tensor], Tensor], tokens: Ints) -> float:
 
     def logprobs(row: Ints) -> Tensor:
         """One row a call and no padding: a padding mask can make a bidirectional network causal."""
-        [logits] = network(torch.as_tensor(tokens[row])[None])
-        return logits.float().log_softmax(1)
+        logits = network(torch.as_tensor(tokens[row])[None])
+        return logits[0].float().log_softmax(1)
 
     change = logprobs(changed) - logprobs(drawn)
     change = change.nan_to_num(0, 0, 0)  # A network may rule tokens out with -inf.
