@@ -4,6 +4,7 @@ from html.parser import HTMLParser
 import pytest
 
 import lmbench
+from lmbench.render import Table, render
 
 NASTY = "<script>$x_{</script>[red]"
 
@@ -122,7 +123,6 @@ def test_a_large_run_opens_with_its_summary_and_fits_a_width():
     assert "best shortcut" not in brief
     assert "ngram:2: n/a: its labels never occur" in brief
     assert "best shortcut" in lmbench.format_results(results)
-    assert r"\rotatebox{90}" in lmbench.format_results(results, "latex")
 
 
 def test_a_family_keeps_its_colour_and_its_models_differ():
@@ -141,3 +141,13 @@ def test_slices_are_grouped_and_each_model_is_named_once(write, tmp_path, count)
     [chart] = (tmp_path / "charts").iterdir()
     texts = re.findall(r">([^<]+)</text>", chart.read_text("utf-8"))
     assert [texts.count(name) for name in ("near", "far", "model-0")] == [1, 1, 1]
+
+
+def test_a_wide_latex_table_turns_on_its_side_and_is_cut_to_fit_the_page():
+    def latex(columns, rows):
+        cells = [[f"row {row}", *["0.500 [0.40, 0.60]"] * columns] for row in range(rows)]
+        return render([Table("title", ["", *map(str, range(columns))], cells)], "latex")
+
+    sizes = (3, 60), (6, 20), (12, 20), (12, 60)
+    assert [latex(*size).count(r"\rotatebox{90}") for size in sizes] == [0, 1, 2, 4]
+    assert latex(12, 60).count("0.500") == 12 * 60

@@ -16,8 +16,8 @@ Cell = str | int | float | None
 
 RULE = r"\hline"
 GAP = "  "
-PAGE_WIDTH = 100
-"""About how many characters of a LaTeX table fit across a page."""
+PAGE_WIDTH, SIDEWAYS_WIDTH, SIDEWAYS_ROWS = 100, 135, 35
+"""About how many characters, and rows, of a LaTeX table fit on a page with margins of an inch."""
 
 _LATEX = str.maketrans(
     {mark: rf"\{mark}" for mark in "&%$#_{}"}
@@ -155,19 +155,34 @@ def _markdown(table: Table) -> str:
 
 
 def _latex(table: Table) -> str:
-    def escape(text: str) -> str:
-        return re.sub("^  ", r"\\quad ", printable(text).translate(_LATEX))
+    title = _escape_latex(table.title)
+    notes = map(_escape_latex, table.notes)
+    if not table.rows:
+        return _lines(title, *notes, gap="\n\n")
+    if len(fitted(table, PAGE_WIDTH)) == 1:
+        return _lines(title, _tabular(table), *notes, gap="\n\n")
+    pages = [
+        _on_its_side(title, replace(part, rows=part.rows[first : first + SIDEWAYS_ROWS]))
+        for part in fitted(table, SIDEWAYS_WIDTH)
+        for first in range(0, len(part.rows), SIDEWAYS_ROWS)
+    ]
+    return _lines(r"% These tables need \usepackage{graphicx}.", *pages, *notes, gap="\n\n")
 
-    grid = ""
-    if table.rows:
-        columns = _aligned(table, escape)
-        header, *rows = (rf" {row} \\" for row in _joined(columns, " & "))
-        alignment = "".join("l" if column.is_text else "r" for column in columns)
-        opening = rf"\begin{{tabular}}{{{alignment}}}"
-        grid = "\n".join([opening, RULE, header, RULE, *rows, RULE, r"\end{tabular}"])
-        if sum(column.width + len(GAP) for column in _aligned(table, str)) > PAGE_WIDTH:
-            grid = f"\\rotatebox{{90}}{{% This needs \\usepackage{{graphicx}}.\n{grid}}}"
-    return _lines(escape(table.title), grid, *map(escape, table.notes), gap="\n\n")
+
+def _escape_latex(text: str) -> str:
+    return re.sub("^  ", r"\\quad ", printable(text).translate(_LATEX))
+
+
+def _tabular(table: Table) -> str:
+    columns = _aligned(table, _escape_latex)
+    header, *rows = (rf" {row} \\" for row in _joined(columns, " & "))
+    alignment = "".join("l" if column.is_text else "r" for column in columns)
+    opening = rf"\begin{{tabular}}{{{alignment}}}"
+    return "\n".join([opening, RULE, header, RULE, *rows, RULE, r"\end{tabular}"])
+
+
+def _on_its_side(title: str, table: Table) -> str:
+    return "\n".join([rf"\rotatebox{{90}}{{\shortstack[l]{{{title} \\", _tabular(table) + "}}"])
 
 
 def _csv(table: Table) -> str:
