@@ -29,7 +29,8 @@ def measure(program, train, test, seed):
     out = train.with_name("out.json")
     out.unlink(missing_ok=True)
     flags = ["--train", train, "--split=whitespace", "--seeds=1", "--seed", seed, "--out", out]
-    cost = command(*program, "run", "-mlstm", f"-tperplexity:{test}", "--device=cpu", *flags)
+    flags.append("--device=cpu")
+    cost = command(*program, "run", "-mlstm", f"-tperplexity:{test}", "-fjson", *flags)
     [run] = Results.load(out).runs
     found = run.seconds["build"], run.steps, run.metrics["perplexity_known"], cost.megabytes
     print(*found, file=sys.stderr)

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -33,6 +33,9 @@ def in_threads(function: Callable[[T], R], parts: Iterable[T]) -> Iterator[R]:
 
     Only a few parts are under way at once, so memory does not grow with their number.
     """
+    if isinstance(parts, Sized) and len(parts) < 2:
+        yield from map(function, parts)
+        return
     threads = min(usual_threads(), MAX_THREADS)
     running: deque[Future[R]] = deque()
     with ThreadPoolExecutor(threads) as pool:

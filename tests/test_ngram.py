@@ -50,10 +50,10 @@ def test_fitted_discounts_sum_to_one_too(name):
 @pytest.mark.parametrize("name", NGRAMS)
 def test_the_size_of_blocks_changes_no_probability(name, monkeypatch):
     corpus = zipf_lines()
-    whole = build(name, corpus).instance.state().arrays
+    whole = logprobs(build(name, corpus[:300]), *corpus, end=True)
     monkeypatch.setattr("lmbench_models.ngram.estimation.BLOCK", 7)
-    in_blocks = build(name, corpus).instance.state().arrays
-    assert all(np.array_equal(whole[table], in_blocks[table]) for table in whole)
+    monkeypatch.setattr("lmbench_models.ngram.model.WORDS_AT_ONCE", 50)
+    assert np.array_equal(logprobs(build(name, corpus[:300]), *corpus, end=True), whole)
 
 
 @pytest.mark.parametrize("name", NGRAMS)

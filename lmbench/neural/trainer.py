@@ -30,8 +30,6 @@ Step = Callable[[Batch, float], None]
 
 POOL_ON_PROBES, POOL_ON_TEXT = 4, 16
 """Batches whose rows are sorted by length together. On a probe, length is difficulty."""
-LARGEST_KEPT_BLOCK = 31 * 2**20
-"""Bytes. glibc raises its threshold no further than 32 MB."""
 
 
 @contextmanager
@@ -57,7 +55,6 @@ def train(model: NeuralModel, training: Training) -> NeuralModel:
     if options.steps == 0:
         return model
 
-    _keep_freed_memory()
     fit_rows, dev_rows = training.held_out()
     updates = _Updates(model, fit_rows, training)
     dev = model.segments(dev_rows)
@@ -89,14 +86,6 @@ def train(model: NeuralModel, training: Training) -> NeuralModel:
 
 def _copy_of_weights(network: Network) -> dict[str, Tensor]:
     return {name: value.clone() for name, value in network.state_dict().items()}
-
-
-def _keep_freed_memory() -> None:
-    """glibc hands freed blocks back to the system, unless it has seen a larger one freed.
-
-    Each step would then fault its pages in again, which takes up to a quarter of its time.
-    """
-    np.empty(LARGEST_KEPT_BLOCK, np.uint8)
 
 
 class _Updates:

@@ -88,7 +88,8 @@ def _occurrences(ranks: Ints, positions: Ints) -> Ints:
 
 def _blocks(occurrences: Ints, size: int) -> list[Ints]:
     """Parts of about this size, with all the occurrences of an n-gram in the same one."""
-    ranks = np.unique(occurrences[size::size] >> POSITION_BITS)
+    ranks = occurrences[size::size] >> POSITION_BITS
+    ranks = ranks[starts_run(ranks)]
     return np.split(occurrences, np.searchsorted(occurrences, ranks << POSITION_BITS))
 
 

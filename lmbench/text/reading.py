@@ -14,7 +14,7 @@ from lmbench.text.compression import open_bytes, suffix
 
 MAX_LINE = 1_000_000
 """Characters in one line of a file that is not running text."""
-FIRST_BLOCK, LARGEST_BLOCK = 2**20, 2**22
+FIRST_BLOCK, LARGEST_BLOCK = 2**20, 2**23
 
 # What is left of bytes that are not UTF-8, and the NULs of UTF-16.
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")

@@ -64,10 +64,7 @@ def _unsplittable(words: Sequence[str]) -> Iterator[tuple[Split, str]]:
     """Each split that would cut one of these words in two, with what to tell the user."""
     # Other toolkits leave no-break spaces within words, which says nothing about their split.
     unspaced = [word for word in words if len(word.split()) == 1]
-    examples = {
-        split: next((word for word in unspaced if len(split_words(word, split)) > 1), None)
-        for split in get_args(Split)
-    }
+    examples = {split: _cut_by(split, unspaced) for split in get_args(Split)}
     fitting = " or ".join(split for split, example in examples.items() if example is None)
     for split, example in examples.items():
         if example is not None:
@@ -76,6 +73,13 @@ def _unsplittable(words: Sequence[str]) -> Iterator[tuple[Split, str]]:
                 f"{fitting}, or arpa:FILE,split={split} to do without those words"
             )
             yield split, reason
+
+
+def _cut_by(split: Split, words: Sequence[str]) -> str | None:
+    """The first word that this split cuts, if any."""
+    if split != "chars":  # Only that one cuts a run of plain letters, which most words are.
+        words = [word for word in words if not (word.isascii() and word.isalnum())]
+    return next((word for word in words if len(split_words(word, split)) > 1), None)
 
 
 @hookimpl

@@ -12,13 +12,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from lmbench.api import Distribution, InputError, Requests, Scores, State
+from lmbench.api import Distribution, InputError, Requests, Scores, State, in_threads
 from lmbench.kinds import TIE, credit
-from lmbench.text import Floats, Ints, Vocabulary, find_ngrams, spans, stream
+from lmbench.text import Floats, Ints, Vocabulary, find_ngrams, spans, starts_run, stream
 
 MAX_ORDER = 32
 TABLES = ("keys", "logprobs", "backoffs")
-CANDIDATES_AT_ONCE = 2**18
+WORDS_AT_ONCE, CANDIDATES_AT_ONCE = 2**17, 2**18
 LOWEST = np.finfo(float).min
 """It stands for minus infinity in 0 log 0."""
 
@@ -62,12 +62,27 @@ class BackoffModel:
         words = stream(requests.texts, self.vocabulary)
         markers_before = requests.owners + 1
         positions = requests.targets + markers_before
-        contexts, ngrams = self._ranks(words, positions)
-        logprobs = self._back_off(contexts, ngrams)
+        by_part = list(in_threads(self._logprobs, self._parts(words)))
+        logprobs = np.concatenate(by_part)[positions]
+        if not (requests.top or requests.distribution):
+            return Scores(logprobs, plain=logprobs)
+        contexts, _ = self._ranks(words, positions)
         targets = words[positions]
         top = self._top(contexts, targets) if requests.top else None
         distribution = self._distribution(contexts, targets) if requests.distribution else None
         return Scores(logprobs, top, plain=logprobs, distribution=distribution)
+
+    def _parts(self, words: Ints) -> list[Ints]:
+        """The stream, cut at the starts of some texts."""
+        if self.device != "cpu":
+            return [words]
+        starts = np.flatnonzero(words == self.start)
+        is_first = starts_run(starts // WORDS_AT_ONCE)
+        return np.split(words, starts[is_first][1:])
+
+    def _logprobs(self, words: Ints) -> Floats:
+        """Of each word of a stream. Those of its start markers mean nothing."""
+        return self._back_off(*self._ranks(words, np.arange(len(words))))
 
     def _ranks(self, words: Ints, positions: Ints) -> tuple[list[Any], list[Any]]:
         """By order, the ranks of the n-grams that end just before, and right at, the positions."""

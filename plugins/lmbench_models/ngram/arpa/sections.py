@@ -15,6 +15,7 @@ from lmbench_models.ngram.arpa.header import NEVER, Header
 if TYPE_CHECKING:
     from polars import DataFrame
 
+LINES_AT_ONCE, LINES_A_WORD = 2**19, 4
 ROUNDING = 1e-9
 """How far above zero the logarithm of a certainty may have been written."""
 
@@ -55,7 +56,10 @@ class SectionReader:
         size = self.sizes[order - 1]
         parts = []
         done = 0
-        for lines in self._take(size):
+        # Each conversion takes time for every word of the vocabulary, so it must be worth that.
+        at_once = max(LINES_AT_ONCE, LINES_A_WORD * len(self.spellings))
+        while blocks := list(self._take(min(at_once, size - done))):
+            lines = polars.concat(blocks)
             parts.append(self._parse(lines, order, done))
             done += len(lines)
         if done < size:
