@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -160,7 +161,9 @@ def _fields(path: Path, header: Header) -> Iterator["DataFrame"]:
             raise
         return lines.filter(polars.col("line") > header.lines, polars.col("0").is_not_null())
 
-    return in_threads(split, read_blocks(path))
+    blocks = read_blocks(path)
+    # The first block may be all that is wanted, so nothing is read ahead until it is used up.
+    return chain(map(split, islice(blocks, 1)), in_threads(split, blocks))
 
 
 def _single_spaced(block: bytes) -> bytes:
