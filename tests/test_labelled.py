@@ -279,3 +279,15 @@ def test_a_group_stands_for_its_tasks_and_the_report_maps_them(cli):
     the_map = page[page.index("models by probes") : page.index("</figure>")]
     assert "<image" not in the_map  # The page's policy would block it.
     assert the_map.count(">0.17<") >= 2  # Chance in S3, within the trained range and beyond.
+
+
+def test_training_rows_are_not_drawn_until_they_are_read():
+    drawn = []
+
+    def draw(number, size):
+        drawn.append((number, size))
+        return labelled_rows([Labelled(["a"], ["b"])] * size)
+
+    rows = probes.in_blocks(draw, Budget(steps=3, batch=2), length=2)
+    assert drawn == []
+    assert (len(rows.texts), len(rows), drawn) == (6, 6, [(0, 6)])

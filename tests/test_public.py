@@ -208,3 +208,9 @@ def test_a_bad_suite_is_named(write, content, message):
     with pytest.raises(InputError, match=r"s\.json") as error:
         lmbench.run("uniform", f"syntaxgym:{write('s.json', content)}")
     assert message in str(error.value)
+
+
+def test_a_large_suite_may_stand_on_one_line(write):
+    large = json.loads(suite("(3;%long%) > (3;%short%)")) | {"comment": "x" * 2_000_000}
+    [run] = lmbench.run("uniform", f"syntaxgym:{write('s.json', json.dumps(large))}").runs
+    assert run.metrics["accuracy"] == 1

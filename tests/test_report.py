@@ -107,8 +107,9 @@ def test_slices_can_be_chosen_and_a_chart_explains_itself(cli, tmp_path):
     assert cli("report", "r.json", *settings).status == 0
     [chart] = (path.read_text("utf-8") for path in (tmp_path / "f").iterdir())
     assert 'width="288pt" height="216pt"' in chart
-    assert "chance" in chart
-    assert "trained range" in chart
+    key = " ".join(re.findall(r">([^<]+)</text>", chart))
+    assert "chance" in key
+    assert "trained range" in key
     assert "Did you mean distance" in cli("report", "r.json", "--slice=distanse").err
     assert "is given to" in cli("run", "-ma=uniform", "-ma=ngram", "-tparity").err
 
@@ -151,3 +152,12 @@ def test_a_wide_latex_table_turns_on_its_side_and_is_cut_to_fit_the_page():
     sizes = (3, 60), (6, 20), (12, 20), (12, 60)
     assert [latex(*size).count(r"\rotatebox{90}") for size in sizes] == [0, 1, 2, 4]
     assert latex(12, 60).count("0.500") == 12 * 60
+
+
+def test_a_chart_is_not_shrunk_until_it_is_illegible(cli, tmp_path):
+    models = [f"-muniform:{size}" for size in range(2, 8)]
+    cli("run", *models, "-tagreement:1 20,steps=1,sets=2", "-or.json")
+    made = cli("report", "r.json", "--figures=f", "--slice=distance", "--figure-size", 3, 3)
+    assert "needs 4.8 by 3.0 inches" in made.err
+    [chart] = (tmp_path / "f").iterdir()
+    assert 'height="216pt"' in chart.read_text("utf-8")

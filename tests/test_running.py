@@ -9,12 +9,14 @@ import sys
 import threading
 import time
 from contextlib import ExitStack
+from types import SimpleNamespace
 
 import pytest
 
 import lmbench
 from lmbench import Results
 from lmbench.runner import workers
+from lmbench.runner.queue import JobQueue
 from rigged import TASK, command, posix
 
 
@@ -207,3 +209,13 @@ def test_omp_num_threads_limits_the_default_threads(monkeypatch, asked, threads)
     monkeypatch.setenv("OMP_NUM_THREADS", asked)
     [run] = lmbench.run("uniform", "agreement:1,sets=1,steps=1").runs
     assert run.provenance.threads == threads
+
+
+def test_a_worker_stays_with_its_task_while_others_are_free():
+    names = "a1", "a2", "a3", "b1", "b2"
+    jobs = [SimpleNamespace(first_task=n[0], name=n) for n in names]
+    a1, a2, a3, b1, b2 = jobs
+    queue = JobQueue(jobs, spread=True)
+    running_beside = [[], [a1], [a1], [b2], [a2]]
+    assert [queue.take(running) for running in running_beside] == [a1, b1, b2, a2, a3]
+    assert not queue

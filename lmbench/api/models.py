@@ -21,7 +21,7 @@ FEWEST_ROWS, FEWEST_WORDS = 5, 2000
 
 @dataclass(frozen=True)
 class Properties:
-    """What a model promises. The harness and its checks go by these, never by a name."""
+    """What a model declares of itself. The harness and its checks rely on these, not on names."""
 
     normalised: bool = True
     """The probabilities of all next words sum to one."""

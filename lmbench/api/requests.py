@@ -88,7 +88,7 @@ class Requests:
 
 @dataclass(frozen=True, eq=False)
 class Distribution:
-    """For each target, all that the model expected there. With subwords, at its first token.
+    """The model's whole distribution at each target or, with subwords, at its first token.
 
     A target in which no token starts has NaN, NaN and an empty word.
     """

@@ -68,7 +68,7 @@ Columns = Mapping[str, Sequence[Any] | NDArray[Any]]
 
 @dataclass(frozen=True, eq=False)
 class ItemRows:
-    """The side of the item table that no model changes. A row is a candidate, region or text."""
+    """The item table's columns that all models share. A row is a candidate, region or text."""
 
     item: Ints
     """For each row, the number of its item, from 0."""
@@ -92,7 +92,7 @@ class Measurement:
 
 
 class Subject(Protocol):
-    """A built model, as items see it. What it lacks raises `NotApplicableError`."""
+    """The model under test, as a task sees it. What it cannot do raises `NotApplicableError`."""
 
     @property
     def properties(self) -> Properties: ...
@@ -111,7 +111,7 @@ class Subject(Protocol):
 
 
 class Items(Protocol):
-    """Test items of one kind, which know how they are judged."""
+    """Test items of one kind. `measure` judges a model on them."""
 
     def measure(self, model: Subject) -> Measurement: ...
 
@@ -139,7 +139,7 @@ class Joint(Protocol):
 
 @dataclass(frozen=True)
 class Episode:
-    """One model's training and test. Without rows of its own, it trains on the user's text."""
+    """Training rows and test items. If it has no rows, models train on the user's text."""
 
     items: Sequence[Items]
     train: Rows | None = None

@@ -32,7 +32,7 @@ class Listing:
 
 
 def listing(name: str | None = None, *, plugins: Iterable[object] = ()) -> Listing:
-    """Every model and task with its options, or those called `name`."""
+    """Every model and task with its options, or only the one called `name`."""
     registry = Registry(plugins)
     kinds = {"model": registry.specs("model") | {SAVED.name: SAVED}, "task": registry.specs("task")}
     known = [key for specs in kinds.values() for key in specs]

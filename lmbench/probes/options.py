@@ -44,7 +44,7 @@ def check_size(words: float) -> None:
 
 @dataclass(frozen=True)
 class Options:
-    """Those of a `Probe`. Extend it for other defaults, or for more options."""
+    """The options of a `Probe`. Extend it for other defaults, or for more options."""
 
     levels: tuple[int, ...] = levels_option(4, 8, 12, 16, 24, 32, 64, 128)
     trained: int = trained_option(16)

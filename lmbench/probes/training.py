@@ -39,7 +39,7 @@ class Trained(Protocol):
 
 
 class LeakGuard:
-    """Knows the rows that open with the prompt of a test item."""
+    """Finds the rows that begin with the prompt of a test item."""
 
     def __init__(self, prompts: Iterable[Words]) -> None:
         self.prompts = set(prompts)

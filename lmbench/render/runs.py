@@ -87,7 +87,7 @@ def overview(tasks: Mapping[str, Sequence[Summary]]) -> Table:
     names = dict.fromkeys(model.model for models in tasks.values() for model in models)
     cells = {(m.model, task): _headline(m) for task, models in tasks.items() for m in models}
     rows = [[name, *(cells.get((name, task), "") for task in tasks)] for name in names]
-    note = "Each task's first metric, within any trained range. In brackets is the median reach."
+    note = "Each task's first metric; on a ladder, its mean over trained levels (median reach)."
     return Table("summary", ["", *tasks], rows, [note])
 
 

@@ -21,9 +21,11 @@ from lmbench.results import Run, SliceMetrics, Summary
 
 MOST_SLICES = 40
 """In a chart with a row for each, unless they were asked for. The table has them all."""
+SMALLEST_WITH_ROWS = 0.75
 CHANCE = "The dashed grey line is chance."
 BEYOND = "The grey area lies beyond the trained range."
-SEEDS = "A marker is the mean over seeds, a {} its 95% interval, and a small dot one seed."
+TRAINED = "Each value is the mean over the trained levels."
+SEEDS = "Markers are means, {}s 95% intervals, and small dots single seeds."
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,9 @@ def _over_axis(curves: Curves, axis: Axis, design: Design) -> Iterator[Chart]:
     ticks = [printable(category)[-24:] for category in categories]
     figure = lines.curves(drawn, axis.title, ticks, metric, chance)
     key = _key("band", has_chance=chance is not None)
-    drawing.add_footnotes(figure, [key, sizes_note(by_model)], design.size)
+    if any(part.trained for part in first.slices):
+        key = f"{TRAINED} {key}"
+    drawing.finish(figure, key, sizes_note(by_model), design.size)
     yield Chart(f"{metric.title} by {axis.title}", figure)
 
 
@@ -116,7 +120,9 @@ class _TaskCharts:
         drawn = self._lines(name, {part: row for row, part in enumerate(rows)})
         chance = self._runs[0].chance
         figure = dots(list(drawn.values()), list(rows.values()), self._metric(name), chance)
-        self._explain(figure, _key("bar", has_chance=chance is not None), list(drawn))
+        key = _key("bar", has_chance=chance is not None)
+        smallest = drawing.SMALLEST if len(rows) == 1 else SMALLEST_WITH_ROWS
+        self._explain(figure, key, list(drawn), smallest)
         return Chart(self._metric(name).title, figure)
 
     def _ladder(self, series: _Series, levels: Sequence[SliceMetrics]) -> Chart:
@@ -146,9 +152,11 @@ class _TaskCharts:
                 drawn[each.model] = Line(label, self.design.looks[each.model], points)
         return drawn
 
-    def _explain(self, figure: Figure, key: str, shown: Sequence[str]) -> None:
+    def _explain(
+        self, figure: Figure, key: str, shown: Sequence[str], smallest: float = drawing.SMALLEST
+    ) -> None:
         models = {self._names[each.model]: [each] for each in self.models if each.model in shown}
-        drawing.add_footnotes(figure, [key, sizes_note(models)], self.design.size)
+        drawing.finish(figure, key, sizes_note(models), self.design.size, smallest)
 
     def _series(self) -> dict[_Series, list[SliceMetrics]]:
         """Each with its levels in order. A ladder needs two."""

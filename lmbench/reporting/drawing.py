@@ -10,21 +10,24 @@ from dataclasses import dataclass
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
+from lmbench.errors import log
 from lmbench.reporting.looks import Look
 from lmbench.results import Estimate
 
 MOST_OVERLAID = 4
 """With more models than this, a chart has panels, so that no reading rests on colour."""
-COLUMNS = 4
+MOST_COLUMNS = 4
 WIDTH, HEIGHT = 5.8, 3.5
 """Of a chart with one panel, in inches. It fits the text of a paper, or a phone."""
 LINE_HEIGHT, LETTER_WIDTH = 0.13, 0.056
 """Of a footnote, in inches."""
 LABEL_WIDTH = 0.075
 """Of a letter in a legend or on an axis, in inches."""
+SMALLEST = 0.55
 SHARE_LIMITS = (-0.03, 1.03)
 CHANCE_STYLE: dict[str, Any] = {"linestyle": "--", "color": "#6a7178", "linewidth": 1}
 
@@ -79,8 +82,8 @@ def grid(
     titles: Sequence[str], x_label: str, panel_size: Inches, margin: float = 0.4
 ) -> tuple[Figure, list[Any]]:
     """A panel for each title, all with the same axes. `margin` is for the labels on the left."""
-    columns = min(len(titles), COLUMNS)
-    rows = math.ceil(len(titles) / columns)
+    rows = math.ceil(len(titles) / MOST_COLUMNS)
+    columns = math.ceil(len(titles) / rows)
     width, height = panel_size
     figure = Figure((margin + columns * width, 0.4 + rows * height), layout="constrained")
     every = list(figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).flat)
@@ -106,19 +109,35 @@ def add_legend(figure: Figure, handles: Sequence[Any], labels: Sequence[str]) ->
     if len(figure.axes) > 1:
         return
     entry_width = 0.6 + LABEL_WIDTH * max(map(len, labels), default=0)
-    columns = max(int(WIDTH / entry_width), 1)
+    columns = max(int(figure.get_figwidth() / entry_width), 1)
     figure.legend(handles, labels, loc="outside upper center", ncols=columns, frameon=False)
 
 
-def add_footnotes(figure: Figure, paragraphs: Sequence[str], size: Inches | None) -> None:
-    """Make room below the chart, so that an exported one explains itself. `size` includes it."""
+def finish(
+    figure: Figure, key: str, sizes: str, size: Inches | None, smallest: float = SMALLEST
+) -> None:
+    """Add the footnote, so that an exported chart explains itself.
+
+    A chart of a given `size` includes the key, and leaves the models' `sizes` to the tables. It
+    shrinks no further than to the share `smallest` of its usual size.
+    """
     if size is not None:
-        figure.set_size_inches(size)
+        _resize(figure, size, smallest)
     characters = int(figure.get_figwidth() / LETTER_WIDTH)
-    lines = [line for text in paragraphs for line in textwrap.wrap(text, characters)]
-    room = LINE_HEIGHT * len(lines)
+    lines = textwrap.wrap(key, characters)
     if size is None:
-        figure.set_figheight(figure.get_figheight() + room)
-    share = min(room / figure.get_figheight(), 0.5)
+        lines += textwrap.wrap(sizes, characters)
+        figure.set_figheight(figure.get_figheight() + LINE_HEIGHT * len(lines))
+    share = LINE_HEIGHT * len(lines) / figure.get_figheight()
     figure.set_layout_engine("constrained", rect=(0, share, 1, 1 - share))
     figure.text(0.01, 0.005, "\n".join(lines), fontsize=7, color="#535b63", va="bottom")
+
+
+def _resize(figure: Figure, size: Inches, smallest: float) -> None:
+    width, height = np.maximum(size, smallest * figure.get_size_inches())
+    if (width, height) != tuple(size):
+        log.warning("a chart needs %.1f by %.1f inches to be legible, and gets that", width, height)
+    figure.set_size_inches(width, height)
+    for legend in list(figure.legends):  # Its columns depend on the width.
+        legend.remove()
+        add_legend(figure, legend.legend_handles, [text.get_text() for text in legend.texts])

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from lmbench.render import printable
-from lmbench.reporting.drawing import LABEL_WIDTH, Inches, add_footnotes
+from lmbench.reporting.drawing import LABEL_WIDTH, Inches, finish
 from lmbench.reporting.names import chart_label, short_names, sizes_note
 from lmbench.results import Summary
 
@@ -54,7 +54,7 @@ def heat_map(tasks: Mapping[str, Sequence[Summary]], size: Inches | None) -> Fig
     by_model: dict[str, list[Summary]] = {}
     for (model, _), each in cells.items():
         by_model.setdefault(names[model], []).append(each)
-    add_footnotes(figure, [KEY, sizes_note(by_model)], size)
+    finish(figure, KEY, sizes_note(by_model), size, smallest=0.9)
     return figure
 
 

@@ -1,6 +1,7 @@
 """Charts with a line for each model: ladders, curves over an option, and learning curves."""
 
 import math
+import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -14,7 +15,7 @@ from lmbench.reporting.drawing import CHANCE_STYLE, SHARE_LIMITS, Line
 from lmbench.reporting.looks import Look
 from lmbench.results import SliceMetrics, Summary
 
-MOST_TICKS, MOST_TICKS_IN_A_PANEL = 8, 6
+MOST_TICKS, MOST_TICKS_IN_A_PANEL = 9, 6
 PANEL_SIZE = (2.8, 2.1)
 
 
@@ -49,6 +50,8 @@ def _mark_levels(panel: Any, xs: Sequence[float]) -> None:
     ticks = xs
     if len(xs) > _most_ticks(panel) and grows_by_factors:
         ticks = [x for x in xs if x == 0 or math.log2(x).is_integer()] or xs
+        if len(ticks) > _most_ticks(panel):
+            ticks = ticks[::2]
     panel.set_xticks(ticks, [f"{x:g}" for x in ticks])
     panel.minorticks_off()
 
@@ -91,7 +94,7 @@ def _mark_numbers(panel: Any, xs: Sequence[float], *, are_shared: bool) -> None:
 
 
 def learning(models: Mapping[str, tuple[Look, Summary]]) -> Figure:
-    figure, axes = _axes(list(models), "step", "development loss, nats a word")
+    figure, axes = _axes(list(models), "step", "development loss, nats per word")
     handles = []
     for (look, summary), panel in zip(models.values(), axes, strict=True):
         for run in summary.done:
@@ -110,7 +113,7 @@ def _axes(labels: Sequence[str], x_label: str, y_label: str) -> tuple[Figure, li
         figure.supylabel(y_label, fontsize=9)
         return figure, panels
     figure = Figure((drawing.WIDTH, drawing.HEIGHT), layout="constrained")
-    panel = figure.add_subplot(xlabel=x_label, ylabel=y_label)
+    panel = figure.add_subplot(xlabel=x_label, ylabel=textwrap.fill(y_label, 24))
     return figure, [panel] * len(labels)
 
 

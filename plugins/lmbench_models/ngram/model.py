@@ -116,7 +116,7 @@ class BackoffModel:
         likeliest = np.empty(len(words), np.int64)
         for logprobs, targets, rows in self._next_words(contexts, len(words)):
             finite = np.maximum(logprobs, LOWEST)
-            entropy[targets] = -np.einsum("cw,cw->c", np.exp(logprobs), finite)[rows]
+            entropy[targets] = 0.0 - np.einsum("cw,cw->c", np.exp(logprobs), finite)[rows]
             likeliest[targets] = logprobs.argmax(1)[rows]
             for target, row in zip(targets.tolist(), rows.tolist(), strict=True):
                 own = logprobs[row, words[target]]

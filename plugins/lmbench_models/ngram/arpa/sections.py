@@ -129,9 +129,11 @@ class SectionReader:
         _, logprob, *found, weight_found = parsed.row(row)
         written = text.split(" ")[1 : order + 1]
         if None not in (logprob, weight_found) and len(written) == order:
-            raise self._error(number, f"{written[found.index(None)]!r} is not among the 1-grams")
+            stranger = written[found.index(None)]
+            raise self._error(number, f"{stranger!r} is not among the 1-grams, in {text!r:.100}")
         wanted = f"{order}-gram {done + row + 1} of {self.sizes[order - 1]}"
-        raise self._error(number, f"expected {wanted}, found {text!r:.100}")
+        form = "a line is a number such as -1.5, the words, and perhaps another number"
+        raise self._error(number, f"expected {wanted}, found {text!r:.100}; {form}")
 
     def _error(self, number: int, problem: str) -> InputError:
         return InputError(f"{self.path}:{number}: {problem}")
