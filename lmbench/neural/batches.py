@@ -9,6 +9,10 @@ import numpy as np
 from lmbench.api import Rows
 from lmbench.text import Floats, Ints, Ragged, Vocabulary, Windows, spans
 
+POOL = 4
+"""Rows are sorted by length within this many batches. More would save padding, but batches of
+equal lengths raise the perplexity of some families."""
+
 
 class Batch(NamedTuple):
     ids: Ints  # [row, time]
@@ -53,10 +57,9 @@ class Segments:
         labels = np.where(hidden & (self.labels >= 0), Vocabulary.UNKNOWN_ID, self.labels)
         return replace(self, words=Ragged(words, self.words.lengths), labels=labels)
 
-    def shuffled(self, size: int, pool: int, rng: np.random.Generator) -> Iterator[Batch]:
-        """Sorted by length within each `pool` batches: less padding, yet still a mix of lengths."""
+    def shuffled(self, size: int, rng: np.random.Generator) -> Iterator[Batch]:
         order = rng.permutation(len(self))
-        pools = np.arange(len(order)) // (pool * size)
+        pools = np.arange(len(order)) // (POOL * size)
         order = order[np.lexsort((self.lengths[order], pools))]
         firsts = rng.permutation(np.arange(0, len(order), size))
         return self.batches(order[first : first + size] for first in firsts)

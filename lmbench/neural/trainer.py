@@ -28,9 +28,6 @@ from lmbench.text import Floats, Ints, Vocabulary, batches_by_length
 Step = Callable[[Batch, float], None]
 """One update, from a batch and a learning rate."""
 
-POOL_ON_PROBES, POOL_ON_TEXT = 4, 16
-"""Batches whose rows are sorted by length together. On a probe, length is difficulty."""
-
 
 @contextmanager
 def seeded(seed: int, device: str) -> Iterator[None]:
@@ -94,7 +91,6 @@ class _Updates:
     def __init__(self, model: NeuralModel, rows: Rows, training: Training) -> None:
         self.model = model
         self.rows = rows
-        self.pool = POOL_ON_PROBES if training.budget else POOL_ON_TEXT
         self.rng = np.random.default_rng(training.seed)
         self.optimiser = Optimiser(model.network, model.options.decay)
         self.first_block = model.segments(rows.first_block)
@@ -131,7 +127,7 @@ class _Updates:
 
     def _one_pass(self, block: Segments, step: Step) -> Iterator[Callable[[float], None]]:
         block = block.with_unknowns(self.unknown_rates, self.rng)
-        for batch in block.shuffled(self.model.options.batch, self.pool, self.rng):
+        for batch in block.shuffled(self.model.options.batch, self.rng):
             yield partial(step, batch)
 
     def _step_for(self, block: Segments) -> Step:
